@@ -1,0 +1,33 @@
+"""Drone detection with a microphone and a software-defined radio.
+
+Blocks load on first use, so importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_NATIVE_BLOCKS = ("averaged_psd", "link_finder")
+# Each lives in blocks/<name>.py.
+_PYTHON_BLOCKS = (
+    "audio_chain",
+    "fusion",
+)
+_MODULE_OF = {
+    **dict.fromkeys(_NATIVE_BLOCKS, ".blocks.native"),
+    **{name: f".blocks.{name}" for name in _PYTHON_BLOCKS},
+    "from_message": ".blocks.messages",
+    "to_message": ".blocks.messages",
+}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULE_OF[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Acoustic front ends and bearing: arrays in, arrays out."""

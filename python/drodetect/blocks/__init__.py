@@ -1,0 +1,1 @@
+"""GNU Radio blocks, device sources and the two chains."""

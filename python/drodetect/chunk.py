@@ -1,0 +1,72 @@
+"""Samples on their way from a file, a scene or a device."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive samples, and what is known at the first of them.
+
+    `samples` is float32 [frames, channels] for audio. For IQ it is int8 [n, 2] ("ci8", full scale
+    128) or complex64 [n] ("cf32").
+    """
+
+    samples: NDArray[Any]
+    time_s: float | None = None
+    """Anchor on the recording's clock. None: count on from the previous chunk, or from 0."""
+    gap: bool = False
+    """These samples do not follow on from the previous ones."""
+    center_hz: float | None = None
+    """A new tuning. None: unchanged, or unknown."""
+
+
+class AudioStream(Protocol):
+    """Sound that can be read from its start, any number of times."""
+
+    @property
+    def sample_rate_hz(self) -> float: ...
+    @property
+    def duration_s(self) -> float: ...
+    @property
+    def channels(self) -> int: ...
+    def chunks(self) -> Iterator[Chunk]: ...
+
+
+class IqStream(Protocol):
+    """IQ that can be read from its start, any number of times."""
+
+    @property
+    def sample_rate_hz(self) -> float: ...
+    @property
+    def duration_s(self) -> float: ...
+    @property
+    def sample_format(self) -> str:
+        """Either "ci8" or "cf32"."""
+
+    def chunks(self) -> Iterator[Chunk]: ...
+
+
+class SampleClock:
+    """Time from the sample count and the latest anchor."""
+
+    def __init__(self, sample_rate_hz: float) -> None:
+        self._sample_rate_hz = sample_rate_hz
+        self._anchor_s = 0.0
+        self._samples_since_anchor = 0
+
+    @property
+    def now_s(self) -> float:
+        """When the next sample is due."""
+        return self._anchor_s + self._samples_since_anchor / self._sample_rate_hz
+
+    def advance(self, chunk: Chunk) -> float:
+        """Count a chunk, and return the time of its first sample."""
+        if chunk.time_s is not None:
+            self._anchor_s, self._samples_since_anchor = chunk.time_s, 0
+        start_s = self.now_s
+        self._samples_since_anchor += len(chunk.samples)
+        return start_s

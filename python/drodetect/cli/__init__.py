@@ -1,0 +1,1 @@
+"""The drodetect command, one file a subcommand."""

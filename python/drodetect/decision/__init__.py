@@ -1,0 +1,1 @@
+"""Models, scores, fusion and events."""

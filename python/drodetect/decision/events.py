@@ -1,0 +1,97 @@
+"""Hysteresis: from windows to one event a visit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from .records import Event, Window
+
+_TIME_TOLERANCE_S = 0.01
+
+
+@dataclass(frozen=True)
+class EventRule:
+    """When an alarm begins and ends. Margins are log-odds above the window's threshold."""
+
+    confirm_s: float = 1.0
+    """Detection must last this long after the first detected window ends..."""
+    instant_margin: float = 4.0
+    """...unless one window is this sure."""
+    sustain_margin: float = -1.5
+    """An open event is kept alive by windows above this."""
+    release_s: float = 8.0
+    """It ends after this long without one."""
+
+
+class EventTracker:
+    """Follows one series of windows, in the order of their ends."""
+
+    def __init__(self, rule: EventRule | None = None) -> None:
+        self._rule = rule or EventRule()
+        self._count = 0
+        self._run: list[Window] = []
+        self._open: Event | None = None
+        self._last_detected_s = 0.0
+        self._last_sustained_s = 0.0
+
+    def push(self, window: Window) -> list[Event]:
+        """The announcements that this window causes."""
+        announcements = []
+        if self._open and window.start_s - self._last_sustained_s >= self._rule.release_s:
+            announcements += self.finish()
+        if self._open is None:
+            return announcements + self._watch(window)
+        if window.margin >= self._rule.sustain_margin:
+            self._last_sustained_s = window.end_s
+            if window.detected:
+                self._extend(self._open, window)
+        elif window.end_s - self._last_sustained_s >= self._rule.release_s:
+            return self.finish()
+        return []
+
+    def finish(self) -> list[Event]:
+        """End the open event, if there is one."""
+        event, self._open = self._open, None
+        self._run.clear()
+        return [replace(event, end_s=self._last_detected_s)] if event else []
+
+    def _watch(self, window: Window) -> list[Event]:
+        if self._run and window.start_s - self._run[-1].end_s > self._rule.confirm_s:
+            self._run.clear()
+        if not window.detected:
+            self._run.clear()
+            return []
+        self._run.append(window)
+        lasted_s = window.end_s - self._run[0].end_s + _TIME_TOLERANCE_S
+        if lasted_s < self._rule.confirm_s and window.margin < self._rule.instant_margin:
+            return []
+        self._count += 1
+        event = Event(self._count, self._run[0].start_s, window.end_s, None, (), 0.0)
+        for member in self._run:
+            event = self._extend(event, member)
+        self._last_sustained_s = window.end_s
+        return [event]
+
+    def _extend(self, event: Event, window: Window) -> Event:
+        details = dict(event.details)
+        if window.details.get("azimuth_confidence", -1) > details.get("azimuth_confidence", -1):
+            details |= {key: window.details[key] for key in ("azimuth_deg", "azimuth_confidence")}
+        if "airframe" in window.details and window.probability >= event.peak_probability:
+            details["airframe"] = window.details["airframe"]
+        if families := {link["family"] for link in window.details.get("links", ())}:
+            details["link_families"] = sorted(families.union(details.get("link_families", ())))
+        sensors = window.details.get("sensors", [window.sensor])
+        self._last_detected_s = window.end_s
+        self._open = replace(
+            event,
+            sensors=tuple(sorted({*event.sensors, *sensors})),
+            peak_probability=max(event.peak_probability, window.probability),
+            details=details,
+        )
+        return self._open
+
+
+def find_events(windows: Iterable[Window], rule: EventRule | None = None) -> list[Event]:
+    """The finished events of one recording."""
+    tracker = EventTracker(rule)
+    announced = [event for window in windows for event in tracker.push(window)]
+    return [event for event in announced + tracker.finish() if event.end_s is not None]

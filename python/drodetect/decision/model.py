@@ -1,0 +1,125 @@
+"""Model files: one ONNX graph with its metadata inside.
+
+The graph takes `features` [windows, ...] and gives `score` [windows], uncalibrated and higher for a
+drone. It may give more outputs, such as `class_scores` [windows, classes].
+"""
+
+import hashlib
+import json
+import math
+import os
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from ..errors import InputError
+
+FORMAT_VERSION = 1
+METADATA_KEY = "drodetect"
+MAX_MODEL_BYTES = 500_000_000
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """Everything about a model but its weights."""
+
+    recipe: str
+    sensor: str
+    front_end: dict[str, Any]
+    slope: float = 1.0
+    intercept: float = 0.0
+    """Calibration: log-odds = slope * score + intercept."""
+    threshold: float = 0.0
+    """In calibrated log-odds."""
+    classes: list[str] = field(default_factory=list)
+    """Names of the columns of `class_scores`; "other" is the drone-free one."""
+    training: dict[str, Any] = field(default_factory=dict)
+    """Data, seed and settings."""
+
+
+class Model:
+    """A model file, ready to score on one thread."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        content = path.read_bytes()
+        self.identity = f"{path.stem}@{hashlib.sha256(content).hexdigest()[:12]}"
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(
+                content, options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # ONNX Runtime's errors have no narrower common base.
+            raise InputError(f"{path}: not an ONNX model, or a damaged one") from error
+        self.info = self._read_info()
+
+    def _read_info(self) -> ModelInfo:
+        text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        if text is None:
+            raise InputError(f"{self.path}: an ONNX file, but not a drodetect model")
+        try:
+            fields = json.loads(text)
+            version = fields.pop("format_version")
+            if version > FORMAT_VERSION:
+                raise InputError(f"{self.path}: model format {version} needs a newer drodetect")
+            info = ModelInfo(**fields)
+            if not math.isfinite(info.slope + info.intercept + info.threshold):
+                raise ValueError("calibration is not finite")
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{self.path}: the model's metadata is damaged ({error})") from error
+        return info
+
+    def outputs(self, features: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
+        """Every output of the graph, by name."""
+        try:
+            values = self._session.run(None, {"features": features})
+        except Exception as error:
+            raise InputError(
+                f"{self.path}: the model does not take features of shape {features.shape[1:]}"
+            ) from error
+        return {o.name: v for o, v in zip(self._session.get_outputs(), values, strict=True)}
+
+    def calibrate(self, raw_scores: NDArray[np.float32]) -> NDArray[np.float64]:
+        return self.info.slope * raw_scores.reshape(-1).astype(np.float64) + self.info.intercept
+
+    def scores(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Calibrated log-odds, one a window."""
+        return self.calibrate(self.outputs(features)["score"])
+
+
+def load_model(path: str | Path, *, sensor: str | None = None) -> Model:
+    """Open a model, and refuse one made for another sensor. An unchanged file is parsed once."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file")
+    status = path.stat()
+    if status.st_size > MAX_MODEL_BYTES:
+        raise InputError(f"{path}: larger than a model may be ({MAX_MODEL_BYTES // 10**6} MB)")
+    model = _load(path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)
+    if sensor is not None and model.info.sensor != sensor:
+        raise InputError(f"{path}: a model for {model.info.sensor}, given for {sensor}")
+    return model
+
+
+@lru_cache(maxsize=4)
+def _load(path: Path, *_file_version: int) -> Model:
+    return Model(path)
+
+
+def save_model(graph: bytes, info: ModelInfo, path: Path) -> None:
+    """Write a serialised ONNX graph with `info` inside. An existing file is replaced atomically."""
+    import onnx  # Slow to import, and detecting does not need it.
+
+    model = onnx.load_from_string(graph)
+    metadata = json.dumps({"format_version": FORMAT_VERSION, **asdict(info)})
+    onnx.helper.set_model_props(model, {METADATA_KEY: metadata})
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(model.SerializeToString())
+    os.replace(partial, path)

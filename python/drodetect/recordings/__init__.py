@@ -1,0 +1,1 @@
+"""Audio files, IQ files, recording folders and manifests."""

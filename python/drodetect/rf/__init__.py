@@ -1,0 +1,1 @@
+"""Link signatures and band plans: arrays in, arrays out."""
