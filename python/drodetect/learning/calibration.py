@@ -1,0 +1,51 @@
+"""From a model's raw scores on validation windows to log-odds and a threshold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from .svm import balanced_weights
+
+_LEAST_SLOPE = 0.05  # A deviation of the scores; a negative slope would turn the detector round.
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The fields of the same names in a model file."""
+
+    slope: float
+    intercept: float
+    threshold: float
+
+    def log_odds(self, raw_scores: NDArray[Any]) -> NDArray[np.float64]:
+        return self.slope * raw_scores.astype(np.float64) + self.intercept
+
+
+def calibrate(
+    raw_scores: NDArray[Any], is_drone: NDArray[np.bool_], false_positive_rate: float = 1.0
+) -> Calibration:
+    """Platt's method, for equally likely classes.
+
+    The threshold is even odds, raised until at most `false_positive_rate` of these negatives pass.
+    """
+    centre, spread = float(raw_scores.mean()), float(raw_scores.std()) or 1.0
+    standard = (raw_scores.astype(np.float64) - centre) / spread
+    # Platt's soft targets keep the slope finite when the classes separate.
+    drones, others = is_drone.sum(), (~is_drone).sum()
+    target = np.where(is_drone, (drones + 1) / (drones + 2), 1 / (others + 2))
+    weights = balanced_weights(is_drone)
+    fit = LogisticRegression(C=1e6, tol=1e-8).fit(
+        np.tile(standard, 2)[:, np.newaxis],
+        np.repeat([True, False], len(standard)),
+        sample_weight=np.concatenate([weights * target, weights * (1 - target)]),
+    )
+    slope = max(float(fit.coef_[0, 0]), _LEAST_SLOPE) / spread
+    intercept = float(fit.intercept_[0]) - slope * centre
+    negatives = np.sort(slope * raw_scores[~is_drone].astype(np.float64) + intercept)[::-1]
+    allowed = int(false_positive_rate * others)
+    # The step clears single-precision differences between the trainer and the model file.
+    threshold = float(negatives[allowed]) + 1e-3 if allowed < others else 0.0
+    return Calibration(slope, intercept, max(threshold, 0.0))

@@ -1,0 +1,106 @@
+"""A standardised support-vector machine, and the same as an ONNX graph."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+KERNELS = ("linear", "rbf")
+ONNX_OPSET = 17
+_ONNX_IR_VERSION = 8  # The one that goes with the opset, so that older runtimes load the file.
+
+
+def balanced_weights(labels: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[Any]:
+    """Weights of mean 1 under which the classes, and each class's groups, count equally."""
+    weights = np.empty(len(labels))
+    for label in np.unique(labels):
+        members = labels == label
+        within = np.zeros(members.sum()) if groups is None else groups[members]
+        _, group_of, sizes = np.unique(within, return_inverse=True, return_counts=True)
+        weights[members] = 1 / (len(sizes) * sizes[group_of])
+    return weights / weights.mean()
+
+
+class Svm:
+    """Fitted on construction. The margin is positive for a drone."""
+
+    def __init__(
+        self,
+        features: NDArray[Any],
+        is_drone: NDArray[np.bool_],
+        *,
+        kernel: str,
+        c: float = 1.0,
+        groups: NDArray[Any] | None = None,
+        columns: NDArray[np.intp] | None = None,
+    ) -> None:
+        """`groups` are weighted equally within a class. Only `columns` are ever looked at."""
+        self._width = features.shape[1]
+        self._columns = np.arange(self._width) if columns is None else columns
+        self._scaler = StandardScaler().fit(features[:, self._columns].astype(np.float64))
+        standard = self._standardise(features)
+        self._gamma = 1 / (standard.shape[1] * (standard.var() or 1.0))  # scikit-learn's "scale"
+        self._svc = SVC(kernel=kernel, C=c, gamma=self._gamma)
+        self._svc.fit(standard, is_drone, sample_weight=balanced_weights(is_drone, groups))
+
+    def scores(self, features: NDArray[Any]) -> NDArray[np.float64]:
+        """Margins, one a row."""
+        return np.asarray(self._svc.decision_function(self._standardise(features)))
+
+    def _standardise(self, features: NDArray[Any]) -> NDArray[np.float64]:
+        return np.asarray(self._scaler.transform(features[:, self._columns].astype(np.float64)))
+
+    def graph(self) -> bytes:
+        """Column choice, scaler and SVM as matrix products in double precision.
+
+        ONNX's own SVM operator is single precision and visits one support vector at a time.
+        """
+        constants = {
+            "columns": self._columns.astype(np.int64),
+            "mean": self._scaler.mean_,
+            "scale": self._scaler.scale_,
+            "intercept": self._svc.intercept_,
+        }
+        node = helper.make_node
+        nodes = [
+            node("Gather", ["features", "columns"], ["chosen"], axis=1),
+            node("Cast", ["chosen"], ["precise"], to=TensorProto.DOUBLE),
+            node("Sub", ["precise", "mean"], ["centred"]),
+            node("Div", ["centred", "scale"], ["standard"]),
+        ]
+        if self._svc.kernel == "linear":
+            constants["weights"] = self._svc.coef_[0]
+            nodes.append(node("MatMul", ["standard", "weights"], ["weighted"]))
+        else:  # -gamma |x - s|^2 = 2 gamma x.s - gamma |s|^2 - gamma |x|^2
+            support = self._svc.support_vectors_
+            constants |= {
+                "support": 2 * self._gamma * support.T,
+                "support_term": -self._gamma * np.square(support).sum(axis=1),
+                "gamma": np.array(self._gamma),
+                "weights": self._svc.dual_coef_[0],
+            }
+            nodes += [
+                node("Gemm", ["standard", "support", "support_term"], ["cross"]),
+                node("ReduceSumSquare", ["standard"], ["length"], axes=[1]),
+                node("Mul", ["length", "gamma"], ["own_term"]),
+                node("Sub", ["cross", "own_term"], ["exponent"]),
+                node("Exp", ["exponent"], ["kernel"]),
+                node("MatMul", ["kernel", "weights"], ["weighted"]),
+            ]
+        nodes += [
+            node("Add", ["weighted", "intercept"], ["margin"]),
+            node("Cast", ["margin"], ["score"], to=TensorProto.FLOAT),
+        ]
+        graph = helper.make_graph(
+            nodes,
+            "svm",
+            [helper.make_tensor_value_info("features", TensorProto.FLOAT, ["n", self._width])],
+            [helper.make_tensor_value_info("score", TensorProto.FLOAT, ["n"])],
+            [numpy_helper.from_array(value, name) for name, value in constants.items()],
+        )
+        opsets = [helper.make_opsetid("", ONNX_OPSET)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_ONNX_IR_VERSION)
+        return bytes(model.SerializeToString())
