@@ -1,0 +1,135 @@
+"""The log's SQLite file: its tables, its version, and how it is opened."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from ..errors import InputError
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"DROD", "big")
+BUSY_TIMEOUT_S = 10.0
+
+# Columns that end in _utc are seconds since 1970; those in _s are on the recording's clock.
+_SCHEMA = """
+CREATE TABLE runs (
+    key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, recording TEXT NOT NULL, path TEXT,
+    station TEXT NOT NULL, latitude_deg REAL, longitude_deg REAL, heading_deg REAL,
+    replay INTEGER NOT NULL, simulated INTEGER NOT NULL, start_utc REAL NOT NULL,
+    last_s REAL NOT NULL, last_utc REAL NOT NULL, written_utc REAL NOT NULL, ended INTEGER NOT NULL
+);
+CREATE TABLE models (key INTEGER PRIMARY KEY, identity TEXT NOT NULL UNIQUE);
+CREATE TABLE windows (
+    run INTEGER NOT NULL, sensor TEXT NOT NULL, start_s REAL NOT NULL, end_s REAL NOT NULL,
+    end_utc REAL NOT NULL, score REAL NOT NULL, threshold REAL NOT NULL, model INTEGER NOT NULL,
+    details TEXT
+);
+CREATE INDEX windows_by_time ON windows (run, end_utc);
+CREATE TABLE events (
+    id TEXT PRIMARY KEY, run INTEGER NOT NULL, number INTEGER NOT NULL,
+    start_s REAL NOT NULL, alarm_s REAL NOT NULL, end_s REAL,
+    start_utc REAL NOT NULL, alarm_utc REAL NOT NULL, end_utc REAL,
+    sensors TEXT NOT NULL, peak_probability REAL NOT NULL, models TEXT NOT NULL, details TEXT,
+    mark TEXT CHECK (mark IN ('true', 'false')), note TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX events_by_time ON events (alarm_utc, id);
+CREATE INDEX open_events ON events (run) WHERE end_s IS NULL;
+CREATE TABLE health (
+    run INTEGER NOT NULL, sensor TEXT NOT NULL, state TEXT NOT NULL, detail TEXT NOT NULL,
+    time_s REAL NOT NULL, time_utc REAL NOT NULL
+);
+CREATE INDEX health_by_run ON health (run, sensor);
+CREATE TABLE evidence (
+    event TEXT NOT NULL, kind TEXT NOT NULL, path TEXT NOT NULL, start_s REAL,
+    PRIMARY KEY (event, kind)
+) WITHOUT ROWID;
+CREATE TRIGGER evidence_goes_with_event AFTER DELETE ON events
+    BEGIN DELETE FROM evidence WHERE event = old.id; END;
+CREATE TABLE listening (
+    run INTEGER NOT NULL, sensor TEXT NOT NULL, start_utc REAL NOT NULL, end_utc REAL NOT NULL,
+    state TEXT NOT NULL, PRIMARY KEY (run, sensor, start_utc)
+) WITHOUT ROWID;
+CREATE TABLE peaks (
+    minute_utc INTEGER NOT NULL, run INTEGER NOT NULL, sensor TEXT NOT NULL, margin REAL NOT NULL,
+    PRIMARY KEY (run, sensor, minute_utc)
+) WITHOUT ROWID;
+CREATE TABLE silences (start_utc REAL NOT NULL, end_utc REAL NOT NULL, reason TEXT NOT NULL)
+"""
+
+
+def default_log_path() -> Path:
+    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Path(state) / "drodetect" / "log.sqlite"
+
+
+def create_private(path: Path) -> None:
+    """Make an empty file that only its owner may read, unless it exists."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+def open_log(path: Path, *, create: bool) -> sqlite3.Connection:
+    """A connection in autocommit mode. Any other kind of file is refused, and left as it was."""
+    try:
+        if create:
+            create_private(path)
+        if not path.is_file():
+            raise InputError(f"{path}: {'not a file' if path.exists() else 'no such log'}")
+        is_new = create and path.stat().st_size == 0
+        if not is_new:
+            _check_header(path)
+        # On read-only media SQLite cannot make the side files that it shares a log through.
+        frozen = not (create or os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
+        connection = _connect(path, "immutable=1" if frozen else "mode=rw")
+        if is_new:
+            _create_tables(connection)
+        if create:
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA journal_size_limit = 8000000")
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("SELECT 1 FROM runs LIMIT 1")
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: cannot open the log ({error})") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot open the log ({error.strerror})") from error
+    return connection
+
+
+def _connect(path: Path, options: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        f"{path.absolute().as_uri()}?{options}",
+        uri=True,
+        timeout=BUSY_TIMEOUT_S,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+
+
+def _check_header(path: Path) -> None:
+    # Through SQLite, because closing a plain open() would drop this process's locks on the file.
+    with closing(_connect(path, "immutable=1")) as connection:
+        try:
+            # Forgives a header that a writer's checkpoint has put ahead of the file's size.
+            connection.execute("PRAGMA writable_schema = ON")
+            (application,) = connection.execute("PRAGMA application_id").fetchone()
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+        except sqlite3.DatabaseError:
+            application = version = 0
+    if application != APPLICATION_ID:
+        raise InputError(f"{path}: not a drodetect log")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path}: log format {version} needs a newer drodetect")
+
+
+def _create_tables(connection: sqlite3.Connection) -> None:
+    connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        if connection.execute("PRAGMA user_version").fetchone()[0]:
+            return  # Another process was quicker.
+        for statement in _SCHEMA.split(";\n"):
+            connection.execute(statement)
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
