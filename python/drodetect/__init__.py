@@ -12,13 +12,35 @@ _NATIVE_BLOCKS = ("averaged_psd", "link_finder")
 # Each lives in blocks/<name>.py.
 _PYTHON_BLOCKS = (
     "audio_chain",
+    "audio_file_source",
+    "cot_output",
+    "event_log",
+    "evidence",
     "fusion",
+    "hackrf_source",
+    "iq_file_source",
+    "live_page",
+    "microphone_source",
+    "mqtt_output",
+    "psd_classifier",
+    "record_sink",
+    "recorder",
+    "rf_chain",
+    "scene_source",
+    "score_probe",
+    "terminal",
+    "webhook_output",
 )
 _MODULE_OF = {
     **dict.fromkeys(_NATIVE_BLOCKS, ".blocks.native"),
     **{name: f".blocks.{name}" for name in _PYTHON_BLOCKS},
-    "from_message": ".blocks.messages",
-    "to_message": ".blocks.messages",
+    **dict.fromkeys(("from_message", "to_message"), ".blocks.messages"),
+    **dict.fromkeys(("Event", "Health", "Window"), ".decision.records"),
+    **dict.fromkeys(("DrodetectError", "InputError"), ".errors"),
+    "EventRule": ".decision.events",
+    "FusionRule": ".decision.fusion",
+    "detect": ".station.replay",
+    "run": ".blocks.faults",
 }
 __all__ = sorted(_MODULE_OF)
 

@@ -20,16 +20,18 @@ COMMANDS = {
     "record": "Record both sensors on one clock.",
     "monitor": "Watch live, and log and announce alarms.",
     "companion": "Open a flowgraph in GNU Radio Companion.",
+    "silence": "Hold back alerts for a while; logging goes on.",
     "serve": "Show a log, or many stations, in a browser.",
     "report": "Write an HTML report from a log.",
     "export": "Write a log as CSV or JSON Lines.",
 }
-REFUSED_STATUS = 2
 
 
 def complain(problem: object) -> None:
     """Say on standard error, in one line, what went wrong."""
-    click.echo(f"drodetect: {problem}", err=True)
+    from ..outputs.lines import printable
+
+    click.echo(f"drodetect: {printable(problem)}", err=True)
 
 
 class _LazyGroup(click.Group):
@@ -51,12 +53,12 @@ class _LazyGroup(click.Group):
             return super().invoke(ctx)
         except DrodetectError as error:
             complain(error)
-            ctx.exit(REFUSED_STATUS if isinstance(error, InputError) else 1)
+            ctx.exit(error.exit_status)
         except BrokenPipeError:
             raise  # click ends quietly on this one.
         except OSError as error:
             complain(f"{error.filename}: {error.strerror}" if error.filename else error)
-            ctx.exit(REFUSED_STATUS if error.filename else 1)
+            ctx.exit(InputError.exit_status if error.filename else 1)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -66,3 +68,5 @@ def main() -> None:
     # GNU Radio logs to standard output by default, which belongs to results.
     os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
     os.environ.setdefault("GR_CONF_LOG_LOG_LEVEL", "warn")
+    # Our matrices are small: BLAS threads would only spin, and take the other chain's core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.18)
+project(gr-drodetect VERSION 0.1.0 LANGUAGES CXX C)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# GNU Radio finds Python itself, and the bindings must use the pybind11 that it was built with.
+find_package(Gnuradio 3.10 REQUIRED COMPONENTS fft)
+find_package(pybind11 CONFIG REQUIRED)
+
+if(SKBUILD)
+    set(PACKAGE_DIR gnuradio/drodetect)
+    set(LIBRARY_DIR ${PACKAGE_DIR})
+    set(SHARE_DIR ${SKBUILD_DATA_DIR}/share)
+    set(CMAKE_INSTALL_RPATH "$ORIGIN")
+else()
+    include(GNUInstallDirs)
+    set(PACKAGE_DIR ${GR_PYTHON_DIR}/gnuradio/drodetect)
+    set(LIBRARY_DIR ${CMAKE_INSTALL_LIBDIR})
+    set(SHARE_DIR ${CMAKE_INSTALL_DATADIR})
+    set(CMAKE_INSTALL_RPATH ${CMAKE_INSTALL_FULL_LIBDIR})
+endif()
+set(BUILD_PYTHONPATH ${PROJECT_BINARY_DIR}/python)
+
+add_subdirectory(lib)
+add_subdirectory(python/drodetect/bindings)
+include(cmake/Package.cmake)
+
+if(NOT SKBUILD)
+    include(cmake/Apps.cmake)
+    include(cmake/Tests.cmake)
+endif()

@@ -1,0 +1,3 @@
+#pragma once
+
+#define DRODETECT_API __attribute__((visibility("default")))

@@ -1,0 +1,229 @@
+"""Base classes that keep the scheduler's traps out of our Python blocks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pmt
+from gnuradio import gr
+from numpy.typing import NDArray
+
+from ..chunk import Chunk
+from ..decision.records import Record
+from .faults import report_fault
+from .messages import ChainState, from_message, to_message
+from .tags import END, chunks_of, tags_of
+
+WORK_DONE = -1
+_IN = pmt.intern("in")
+_SYSTEM = pmt.intern("system")
+_DONE = pmt.cons(pmt.intern("done"), pmt.from_long(1))
+
+# A flowgraph holds only the C++ half of a Python block, and crashes if the other half is collected.
+_needed_by_scheduler: set["GuardedBlock"] = set()
+
+
+class GuardedBlock(gr.basic_block):
+    """Reports its exceptions as faults. Subclasses override `begin`, `step` and `finish`.
+
+    `port` names a message output for `publish`. The block that publishes a chain's scores also
+    gives its `sensor`, and then announces its start and end to fusion.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        inputs: Sequence[np.dtype[Any]] = (),
+        outputs: Sequence[np.dtype[Any]] = (),
+        *,
+        port: str | None = None,
+        sensor: str | None = None,
+    ) -> None:
+        super().__init__(name, list(inputs), list(outputs))
+        self._announced_sensor = sensor
+        self._failed = False
+        self._finished = False
+        self._port = pmt.intern(port) if port else None
+        if port:
+            self.message_port_register_out(self._port)
+        self.set_tag_propagation_policy(gr.TPP_DONT)
+        _needed_by_scheduler.add(self)
+
+    def begin(self) -> None:
+        """Called on the block's thread, before any block works."""
+
+    def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
+        """As `general_work`."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Called once: when the input ends, or else when the flowgraph stops."""
+
+    def publish(self, records: Iterable[Record | ChainState]) -> None:
+        for record in records:
+            self.message_port_pub(self._port, to_message(record))
+
+    def guard(self, action: Callable[..., Any], *arguments: Any) -> Any:
+        """Call `action`; if it raises, report that and return WORK_DONE."""
+        try:
+            return action(*arguments)
+        except BaseException as error:
+            self._failed = True
+            report_fault(self.name(), error)
+            return WORK_DONE
+
+    def finish_once(self) -> None:
+        if not self._finished:
+            self._finished = True
+            self.guard(self.finish)
+            self._announce(running=False)
+
+    def start(self) -> bool:
+        _needed_by_scheduler.add(self)
+        self._finished = False
+        self._announce(running=True)
+        self.guard(self.begin)
+        return True
+
+    def stop(self) -> bool:
+        self.finish_once()
+        _needed_by_scheduler.discard(self)
+        return True
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [1] * ninputs
+
+    def general_work(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
+        return WORK_DONE if self._failed else int(self.guard(self.step, inputs, outputs))
+
+    def _announce(self, *, running: bool) -> None:
+        if self._announced_sensor:
+            self.publish([ChainState(self._announced_sensor, running)])
+
+
+class ChunkSource(GuardedBlock):
+    """Turns chunks into a tagged stream. Subclasses override `next_chunk`."""
+
+    def __init__(
+        self, name: str, item: np.dtype[Any], *, buffer_items: int, port: str | None = None
+    ) -> None:
+        super().__init__(name, outputs=[item], port=port)
+        # Python costs tens of microseconds a call, so calls must be long.
+        self.set_min_output_buffer(buffer_items)
+        self._unsent: NDArray[Any] = np.empty(0)
+
+    def next_chunk(self) -> Chunk | None:
+        """More samples, or None if there are none just now. StopIteration ends the stream.
+
+        After a None the scheduler sleeps for about 250 ms, so a live source waits a little first.
+        """
+        raise NotImplementedError
+
+    def is_last_chunk(self) -> bool:
+        """Whether the latest chunk is known to be the last."""
+        return False
+
+    def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
+        written = self.nitems_written(0)
+        if len(self._unsent) == 0:
+            try:
+                chunk = self.next_chunk()
+            except StopIteration:
+                return WORK_DONE
+            if chunk is None:
+                return 0
+            for key, value in tags_of(chunk):
+                self.add_item_tag(0, written, key, value)
+            self._unsent = chunk.samples
+        count = min(len(self._unsent), len(outputs[0]))
+        outputs[0][:count] = self._unsent[:count]
+        self._unsent = self._unsent[count:]
+        if len(self._unsent) == 0 and self.is_last_chunk():
+            self.add_item_tag(0, written + count - 1, END, pmt.PMT_T)
+        return count
+
+
+class FiniteSource(ChunkSource):
+    """Plays the chunks of a file or a scene, and tags the last sample."""
+
+    def __init__(
+        self, name: str, item: np.dtype[Any], chunks: Iterable[Chunk], *, buffer_items: int
+    ) -> None:
+        super().__init__(name, item, buffer_items=buffer_items)
+        self._chunks: Iterator[Chunk] = (chunk for chunk in chunks if len(chunk.samples))
+        self._ahead: Chunk | None = None
+
+    def next_chunk(self) -> Chunk:
+        chunk = self._ahead or next(self._chunks)
+        self._ahead = next(self._chunks, None)
+        return chunk
+
+    def is_last_chunk(self) -> bool:
+        return self._ahead is None
+
+
+class ChunkSink(GuardedBlock):
+    """Turns a tagged stream into chunks. Subclasses override `take`."""
+
+    def __init__(
+        self, name: str, item: np.dtype[Any], *, port: str | None = None, sensor: str | None = None
+    ) -> None:
+        super().__init__(name, inputs=[item], port=port, sensor=sensor)
+
+    def take(self, chunk: Chunk) -> None:
+        """The samples are a view of the scheduler's buffer: copy what you keep."""
+        raise NotImplementedError
+
+    def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
+        samples, first = inputs[0], self.nitems_read(0)
+        tags = self.get_tags_in_range(0, first, first + len(samples))
+        for chunk in chunks_of(samples, tags, first):
+            self.take(chunk)
+        if any(pmt.eq(tag.key, END) for tag in tags):
+            self.finish_once()
+        self.consume(0, len(samples))
+        return 0
+
+
+class MessageBlock(GuardedBlock):
+    """Handles the records that arrive at `in`, every one of them. Subclasses override `handle`."""
+
+    def __init__(self, name: str, *, port: str | None = None, sensor: str | None = None) -> None:
+        super().__init__(name, port=port, sensor=sensor)
+        self.ended_producers = 0
+        self.message_port_register_in(_IN)
+        self.set_msg_handler(_IN, self._on_message)
+        # The stock handler ends a block as soon as its first producer ends.
+        self.set_msg_handler(_SYSTEM, self._on_producer_done)
+
+    def handle(self, record: Record) -> None:
+        raise NotImplementedError
+
+    def handle_chain_state(self, state: ChainState) -> None:
+        """Only blocks wired straight to a chain get these."""
+
+    def receive(self, message: Any) -> None:
+        """Decode a message and hand it on. Override to treat messages as they are."""
+        record = from_message(message)
+        if isinstance(record, ChainState):
+            self.handle_chain_state(record)
+        else:
+            self.handle(record)
+
+    def expects_more(self) -> bool:
+        """Override in a block with several producers."""
+        return self.ended_producers == 0
+
+    def _on_message(self, message: Any) -> None:
+        if not self._failed:
+            self.guard(self.receive, message)
+        self._end_if_drained()
+
+    def _on_producer_done(self, _message: Any) -> None:
+        self.ended_producers += 1
+        self._end_if_drained()
+
+    def _end_if_drained(self) -> None:
+        if self.ended_producers and not self.expects_more() and self.nmsgs(_IN) == 0:
+            self.finish_once()
+            self.system_handler(_DONE)

@@ -1,0 +1,108 @@
+"""drodetect detect"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import click
+
+from ..errors import DrodetectError, InputError
+
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
+_FILE = click.Path(path_type=Path, readable=False)
+
+
+@click.command("detect")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else.")
+@click.option("--windows/--no-windows", default=None, help="List every window [for one recording].")
+@click.option("--log", type=_FILE, metavar="FILE", help="Add everything to this SQLite log.")
+@click.option("--plot", type=_FILE, metavar="FILE.png", help="Draw it; several are numbered.")
+@click.option("--mqtt", metavar="URL", help="Publish to this broker, marked as a replay.")
+@click.option("--audio-model", metavar="FILE", default="", help="Instead of the shipped one.")
+@click.option("--rf-model", metavar="FILE", default="", help="A site's psd-svm, to add its score.")
+@click.option("--rf-site", metavar="FILE", default="", help="Permanent emitters, from adapt.")
+@click.option("--fusion", metavar="FILE", help="Fusion weights, from train.")
+@click.option("--array", metavar="respeaker|FILE.csv", help="Microphone positions, for a bearing.")
+@click.option("--channel", type=click.IntRange(0), metavar="N", help="Audio channel, from 0.")
+@click.option("--rate", type=float, metavar="HZ", help="Sample rate of raw IQ, such as 20e6.")
+@click.option("--format", "raw_format", metavar="ci8|cu8|ci16|cf32", help="Samples of raw IQ.")
+@click.option("--center", type=float, metavar="HZ", help="Tuning, for IQ that does not state it.")
+@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Recordings at once [all cores].")
+@click.pass_context
+def command(
+    context: click.Context,
+    paths: tuple[str, ...],
+    as_json: bool,
+    windows: bool | None,
+    log: Path | None,
+    plot: Path | None,
+    mqtt: str | None,
+    audio_model: str,
+    rf_model: str,
+    rf_site: str,
+    fusion: str | None,
+    array: str | None,
+    channel: int | None,
+    rate: float | None,
+    raw_format: str | None,
+    center: float | None,
+    jobs: int | None,
+) -> None:
+    """Look for drones in sound files, IQ files, recording folders, or folders of those.
+
+    The exit status is 0 when all was analysed, drone or not, and 2 when an input was refused; the
+    others are still analysed.
+    """
+    from ..decision.fusion import FusionRule
+    from ..outputs.replay_view import ReplayView
+    from ..recordings.geometry import read_array
+    from ..recordings.recording import find_recordings, open_recording
+    from ..station.batch import replays
+    from ..station.flowgraph import DetectorOptions
+    from ..station.replay_outputs import ReplayOutputs
+
+    options = DetectorOptions(
+        audio_model=audio_model,
+        channel=-1 if channel is None else channel,
+        array_m=read_array(array) if array else None,
+        rf_model=rf_model,
+        rf_site=rf_site,
+        fusion_rule=FusionRule.load(fusion) if fusion else None,
+    )
+    options.check()
+    names: list[str] = []
+    failures: list[DrodetectError] = []
+    for path in paths:
+        try:
+            names += find_recordings(path)
+        except InputError as error:
+            failures.append(error)
+    pictures = list(_picture_paths(plot, len(names)))
+    open_one = partial(open_recording, rate_hz=rate, sample_format=raw_format, center_hz=center)
+    show_windows = len(names) <= 1 if windows is None else windows
+
+    with ExitStack() as stack:
+        plays = stack.enter_context(replays(names, open_one, options, jobs))
+        view = ReplayView(len(names), as_json=as_json, show_windows=show_windows)
+        outputs = stack.enter_context(ReplayOutputs(view, log_path=log, mqtt_url=mqtt))
+        for failure in failures:
+            view.remark(failure)
+        for name, play, picture in zip(names, plays, pictures, strict=True):
+            try:
+                outputs.analyse(open_one(name), play, picture)
+            except DrodetectError as error:
+                failures.append(error)
+                view.remark(error)
+    # A fault of ours outranks a refused input.
+    context.exit(min((failure.exit_status for failure in failures), default=0))
+
+
+def _picture_paths(plot: Path | None, count: int) -> Iterator[Path | None]:
+    if plot and plot.suffix.lower() not in _PICTURE_SUFFIXES:
+        raise InputError(f"{plot}: --plot takes a picture's name, ending in .png, .svg or .pdf")
+    if plot and not plot.parent.is_dir():
+        raise InputError(f"{plot}: no such folder")
+    for number in range(1, count + 1):
+        yield plot.with_stem(f"{plot.stem}-{number}") if plot and count > 1 else plot

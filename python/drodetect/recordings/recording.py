@@ -1,0 +1,113 @@
+"""From a path that a user gives to the streams in it."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..chunk import AudioStream, IqStream
+from ..errors import InputError
+from .audio_file import AUDIO_SUFFIXES, NEEDS_CONVERSION_SUFFIXES, open_audio
+from .files import require_content
+from .folder import AUDIO_FILE, IQ_META_FILE, NOTES_FILE, FolderNotes, read_notes
+from .iq_file import RAW_SUFFIXES, open_iq
+from .sigmf_file import SIGMF_SUFFIXES
+from .wav_layout import read_wav_layout
+
+_SOUND_SUFFIXES = AUDIO_SUFFIXES | NEEDS_CONVERSION_SUFFIXES
+_COMPRESSED_ARCHIVES = (".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
+_RECORDING_ENDINGS = (*_SOUND_SUFFIXES, *RAW_SUFFIXES, *SIGMF_SUFFIXES, *_COMPRESSED_ARCHIVES)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One or both sensors' samples on one clock."""
+
+    name: str
+    audio: AudioStream | None = None
+    iq: IqStream | None = None
+    notes: FolderNotes = field(default_factory=FolderNotes)
+    assumption: str = ""
+    """What was inferred rather than stated. Tell the user."""
+
+    @property
+    def duration_s(self) -> float:
+        return max(stream.duration_s for stream in (self.audio, self.iq) if stream)
+
+
+def open_recording(
+    path: str | Path,
+    rate_hz: float | None = None,
+    sample_format: str | None = None,
+    center_hz: float | None = None,
+) -> Recording:
+    """Open a sound file, an IQ file or a recording folder. The arguments describe raw IQ."""
+    name, path = str(path), Path(path)
+    if (path / NOTES_FILE).is_file():
+        return _open_folder(name, path)
+    if path.name.lower().endswith(_COMPRESSED_ARCHIVES):
+        raise InputError(f"{name}: a compressed SigMF archive; unpack it first")
+    if not _holds_iq(path, raw_expected=bool(rate_hz or sample_format)):
+        return Recording(name, audio=open_audio(path))
+    iq = open_iq(path, rate_hz, sample_format, center_hz)
+    return Recording(name, iq=iq, notes=FolderNotes(iq.start_utc), assumption=iq.assumption)
+
+
+def _holds_iq(path: Path, *, raw_expected: bool) -> bool:
+    require_content(path)
+    suffix = path.suffix.lower()
+    if suffix in SIGMF_SUFFIXES:
+        return True
+    if wav := read_wav_layout(path):
+        return wav.holds_iq
+    if suffix in _SOUND_SUFFIXES:
+        return False
+    if suffix in RAW_SUFFIXES or raw_expected:
+        return True
+    try:
+        open_audio(path)
+    except InputError as error:
+        raise InputError(f"{path}: not a sound or SigMF file; for raw IQ, give --rate") from error
+    return False
+
+
+def _open_folder(name: str, folder: Path) -> Recording:
+    notes = read_notes(folder)
+    audio = open_audio(folder / AUDIO_FILE) if (folder / AUDIO_FILE).exists() else None
+    iq = open_iq(folder / IQ_META_FILE) if any(folder.glob("rf.sigmf-*")) else None
+    if audio is None and iq is None:
+        raise InputError(f"{name}: holds neither {AUDIO_FILE} nor {IQ_META_FILE}")
+    return Recording(name, audio, iq, notes)
+
+
+def find_recordings(path: str | Path) -> list[str]:
+    """The path itself if it is one recording; otherwise the recordings below it, in name order."""
+    if not os.path.isdir(path):
+        return [str(path)]
+    found = list(_recordings_below(str(path), set()))
+    if not found:
+        raise InputError(f"{path}: holds no sound files, IQ files or recording folders")
+    return found
+
+
+def _recordings_below(folder: str, visited: set[str]) -> Iterator[str]:
+    if (real := os.path.realpath(folder)) in visited:
+        return
+    visited.add(real)
+    try:
+        names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    if NOTES_FILE in names:
+        yield folder
+        return
+    lowered = {name.lower() for name in names}
+    for name in names:
+        path = os.path.join(folder, name)
+        stem, suffix = os.path.splitext(name.lower())
+        if os.path.isdir(path):
+            yield from _recordings_below(path, visited)
+        elif suffix == ".sigmf-data" and f"{stem}.sigmf-meta" in lowered:
+            continue
+        elif name.lower().endswith(_RECORDING_ENDINGS):
+            yield path

@@ -1,0 +1,66 @@
+"""Runs a recording through the detector."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..blocks.audio_file_source import audio_file_source
+from ..blocks.faults import run
+from ..blocks.iq_file_source import iq_file_source
+from ..blocks.record_sink import record_sink
+from ..decision.records import Event, Health, Record, Window
+from ..errors import DrodetectError, InputError
+from ..recordings.recording import Recording, open_recording
+from .flowgraph import DetectorFlowgraph, DetectorOptions
+
+
+def replay(
+    recording: Recording, options: DetectorOptions, receiver: Callable[[Record], object]
+) -> None:
+    """Give `receiver` each record as it is decided. Any error names the recording."""
+    sensors = {"audio": recording.audio, "rf": recording.iq}
+    scored: set[str] = set()
+
+    def receive(record: Record) -> None:
+        if isinstance(record, Window):
+            scored.add(record.sensor)
+        receiver(record)
+
+    try:
+        flowgraph = replay_flowgraph(recording, options)
+        flowgraph.add_output(record_sink(receive))
+        run(flowgraph)
+        if not scored:
+            raise InputError(f"too short to score ({recording.duration_s:.3g} s)")
+    except DrodetectError as error:
+        if str(Path(recording.name)) in str(error):
+            raise
+        raise type(error)(f"{recording.name}: {error}") from error
+    for sensor, stream in sensors.items():
+        if stream and sensor not in scored:
+            receiver(Health(sensor, "down", "too short to score", stream.duration_s))
+
+
+def replay_flowgraph(recording: Recording, options: DetectorOptions) -> DetectorFlowgraph:
+    """The recording's sources and chains, with no outputs yet."""
+    if options.array_m is None:
+        options = replace(options, array_m=recording.notes.array_m)
+    flowgraph = DetectorFlowgraph(options, live=False)
+    if audio := recording.audio:
+        flowgraph.add_audio(audio_file_source(audio), audio.sample_rate_hz, audio.channels)
+    if iq := recording.iq:
+        flowgraph.add_rf(iq_file_source(iq), iq.sample_rate_hz, iq.sample_format)
+    return flowgraph
+
+
+def detect(recording: str | Path | Recording, **options: Any) -> list[Record]:
+    """The windows, finished events and health of one recording.
+
+    Keywords are the fields of DetectorOptions. For raw IQ, pass `open_recording(path, rate_hz)`.
+    """
+    if not isinstance(recording, Recording):
+        recording = open_recording(recording)
+    records: list[Record] = []
+    replay(recording, DetectorOptions(**options), records.append)
+    return [r for r in records if not (isinstance(r, Event) and r.end_s is None)]
