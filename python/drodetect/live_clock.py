@@ -19,5 +19,5 @@ def now_s() -> float:
 
 
 def utc_of(time_s: float) -> float:
-    """The Unix time of a moment, by the wall clock as it is set now, so a correction is followed."""
+    """The Unix time of a moment, by the wall clock as it is now, so a correction is followed."""
     return time.time() - (now_s() - time_s)

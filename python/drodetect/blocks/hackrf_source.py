@@ -1,0 +1,51 @@
+"""A receiver that scans, reports its health, and is reopened when it returns."""
+
+from typing import Any
+
+import pmt
+
+from ..decision.records import Window
+from ..devices.radio import Radio
+from ..devices.receiver import DEFAULT_DEVICE, Receiver
+from .live_source import LiveSource
+from .messages import from_message
+from .tags import iq_item
+
+_SCORES = pmt.intern("scores")
+_BUFFER_BYTES = 1 << 22
+
+
+class hackrf_source(LiveSource):
+    """IQ from gr-osmosdr, with its times, tunings and gaps as tags.
+
+    `plan` is a band plan's name, or ranges and single tunings in MHz. A `sample_rate` of 0 is the
+    plan's usual one, and a `bandwidth_hz` of 0 is three quarters of the rate. Given the RF chain's
+    windows at `scores`, the scan stays longer where something is suspect.
+    """
+
+    def __init__(
+        self,
+        device: str = DEFAULT_DEVICE,
+        sample_rate: float = 0,
+        plan: str = "default",
+        sample_format: str = "ci8",
+        amp: bool = False,
+        lna_gain_db: float = 16,
+        vga_gain_db: float = 16,
+        bandwidth_hz: float = 0,
+    ) -> None:
+        receiver = Receiver(
+            device, sample_rate, plan, sample_format, amp, lna_gain_db, vga_gain_db, bandwidth_hz
+        )
+        item = iq_item(sample_format)
+        super().__init__("hackrf_source", item, Radio(receiver), _BUFFER_BYTES // item.itemsize)
+        self.message_port_register_in(_SCORES)
+        self.set_msg_handler(_SCORES, self._on_scores)
+
+    def _on_scores(self, message: Any) -> None:
+        self.guard(self._pass_on_suspects, message)
+
+    def _pass_on_suspects(self, message: Any) -> None:
+        record = from_message(message)
+        if isinstance(record, Window) and record.sensor == "rf":
+            self.reader.tell(record.details.get("suspect_hz", []))

@@ -1,0 +1,33 @@
+"""What the microphone and the radio source share."""
+
+from typing import Any
+
+import numpy as np
+
+from ..chunk import Chunk
+from ..devices.reader import Device, DeviceReader, Vitals
+from .base import ChunkSource
+
+# Short enough to stop promptly; long enough to span a retune, since giving up costs 250 ms.
+_WAIT_S = 0.2
+
+
+class LiveSource(ChunkSource):
+    """Never blocks and never ends: while its device is away, it says so on `health`."""
+
+    def __init__(self, name: str, item: np.dtype[Any], device: Device, buffer_items: int) -> None:
+        super().__init__(name, item, buffer_items=buffer_items, port="health")
+        self.reader = DeviceReader(device, lambda health: self.publish([health]))
+
+    @property
+    def vitals(self) -> Vitals:
+        return self.reader.vitals
+
+    def begin(self) -> None:
+        self.reader.start()
+
+    def next_chunk(self) -> Chunk | None:
+        return self.reader.read(_WAIT_S)
+
+    def finish(self) -> None:
+        self.reader.stop()

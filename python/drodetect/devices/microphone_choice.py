@@ -1,0 +1,84 @@
+"""Which sound input to use, and which of its channels."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..errors import DrodetectError
+
+RESPEAKER_RATE_HZ = 16_000
+RESPEAKER_CHANNELS = 6
+RESPEAKER_RAW_CHANNELS = (1, 2, 3, 4)
+"""Channel 0 is processed for speech, which suppresses a steady rotor, and 5 is playback."""
+_VIRTUAL_CHANNELS = 32
+_CARD_NUMBER = re.compile(r"\s*\(hw:\d+,\d+\)$")
+
+
+class Input(NamedTuple):
+    """A sound input, as PortAudio lists it."""
+
+    index: int
+    name: str
+    most_channels: int
+    default_rate_hz: int
+    is_default: bool
+
+    @property
+    def lasting_name(self) -> str:
+        """The name without its card number, which changes when a device is plugged in again."""
+        return _CARD_NUMBER.sub("", self.name)
+
+    @property
+    def is_respeaker(self) -> bool:
+        return "respeaker" in self.name.lower()
+
+    @property
+    def is_array(self) -> bool:
+        """A ReSpeaker with its six-channel firmware."""
+        return self.is_respeaker and self.most_channels >= RESPEAKER_CHANNELS
+
+    @property
+    def rate_hz(self) -> int:
+        return RESPEAKER_RATE_HZ if self.is_respeaker else self.default_rate_hz
+
+    @property
+    def channels(self) -> int:
+        """How many it really has. A sound server claims 32 or more, whatever is behind it."""
+        if self.is_array:
+            return RESPEAKER_CHANNELS
+        virtual = self.name == self.lasting_name and self.most_channels >= _VIRTUAL_CHANNELS
+        return 1 if virtual else self.most_channels
+
+    def channels_to_open(self, wanted: int) -> int:
+        available = RESPEAKER_CHANNELS if self.is_array else self.most_channels
+        if wanted > available:
+            raise DrodetectError(f"{self.name} has {available} channel(s), and {wanted} are needed")
+        return max(wanted, self.channels)
+
+    def channels_to_keep(self, wanted: int) -> list[int]:
+        if self.is_array and wanted <= len(RESPEAKER_RAW_CHANNELS):
+            return list(RESPEAKER_RAW_CHANNELS[:wanted])
+        return list(range(wanted))
+
+    def microphones(self, wanted: int) -> list[int]:
+        """Which of the kept channels are plain microphones."""
+        kept = self.channels_to_keep(wanted)
+        return [n for n, c in enumerate(kept) if not self.is_array or c in RESPEAKER_RAW_CHANNELS]
+
+
+def choose_input(inputs: Sequence[Input], name: str) -> Input:
+    """The input of that name, or part of it. With no name: a ReSpeaker, or else the default."""
+    if name:
+        exact = [entry for entry in inputs if name in (entry.name, entry.lasting_name)]
+        matches = exact or [entry for entry in inputs if name.lower() in entry.name.lower()]
+    else:
+        respeakers = [entry for entry in inputs if entry.is_respeaker]
+        matches = (respeakers or [entry for entry in inputs if entry.is_default] or [*inputs])[:1]
+    if len(matches) == 1:
+        return matches[0]
+    names = ", ".join(repr(entry.name) for entry in matches or inputs)
+    if matches:
+        raise DrodetectError(f"{name!r} fits several microphones: {names}")
+    if not inputs:
+        raise DrodetectError("absent: no microphone is plugged in, or another program holds it")
+    raise DrodetectError(f"absent: no microphone is called {name!r}; there is {names}")

@@ -1,0 +1,123 @@
+"""The child process that reads a receiver through gr-osmosdr, and retunes it."""
+
+import math
+import threading
+from typing import Any
+
+import numpy as np
+from gnuradio import blocks, gr
+
+from ..errors import DrodetectError
+from ..live_clock import system_s
+from ..rf.scanning import ScanSchedule
+from .dwells import Dwells
+from .radio import DRIVER_BUFFERS, Radio
+from .receiver import TRANSFER_SAMPLES, Receiver
+from .wire import Parent, serve
+
+_FRAME_TRANSFERS = 4
+"""Few large frames: the parent queues for the interpreter's lock at each."""
+
+
+class _Forwarder(gr.sync_block):
+    """Sends the parent the samples that `dwells` keeps."""
+
+    def __init__(self, parent: Parent, dwells: Dwells, sample_format: str) -> None:
+        item = (np.int8, 2) if sample_format == "ci8" else np.complex64
+        super().__init__("forwarder", [item], None)
+        self.set_output_multiple(TRANSFER_SAMPLES)
+        self._parent = parent
+        self._dwells = dwells
+        self._frame = np.empty(_FRAME_TRANSFERS * TRANSFER_SAMPLES, item)
+        self._filled = 0
+        self._center_hz = math.nan
+
+    def work(self, input_items: Any, _output_items: Any) -> int:
+        try:
+            self._forward(input_items[0][:TRANSFER_SAMPLES], system_s())
+        except Exception as error:
+            self._parent.fail(error)
+        return TRANSFER_SAMPLES
+
+    def _forward(self, samples: Any, arrived_s: float) -> None:
+        kept = self._dwells.push(len(samples), arrived_s)
+        if kept.keep:
+            if not self._filled:
+                self._center_hz = kept.center_hz
+            self._frame[self._filled : self._filled + len(samples)] = samples
+            self._filled += len(samples)
+            if self._filled < len(self._frame) and not kept.ends_dwell:
+                return
+        payload = self._frame[: self._filled].reshape(-1).view(np.uint8).data
+        self._parent.send_samples(payload, self._dwells.count, arrived_s, center_hz=self._center_hz)
+        self._filled, self._center_hz = 0, math.nan
+
+
+def _open(receiver: Receiver) -> Any:
+    import osmosdr  # Only once the device string has been checked.
+
+    is_hackrf = receiver.driver == "hackrf"
+    try:
+        source = osmosdr.source(receiver.device + f",buffers={DRIVER_BUFFERS}" * is_hackrf)
+    except RuntimeError as error:
+        if "not enough devices" in str(error) or "No device found" in str(error):
+            raise DrodetectError(f"absent: no HackRF is plugged in as {receiver.device}") from error
+        raise DrodetectError(f"cannot open {receiver.device}: {error}") from error
+    plan = receiver.band_plan
+    source.set_sample_rate(plan.sample_rate_hz)
+    if is_hackrf:
+        source.set_gain(14 * receiver.amp, "RF")
+        source.set_gain(receiver.lna_gain_db, "IF")
+        source.set_gain(receiver.vga_gain_db, "BB")
+        return source
+    source.set_gain(receiver.lna_gain_db)
+    if not math.isclose(source.get_sample_rate(), plan.sample_rate_hz, rel_tol=1e-4):
+        raise DrodetectError(
+            f"wrong rate: {receiver.device} offers {source.get_sample_rate() / 1e6:g} MS/s, "
+            f"not {plan.sample_rate_hz / 1e6:g}"
+        )
+    reach = source.get_freq_range()
+    for step in plan.steps if receiver.driver != "file" else ():
+        if not reach.start() <= step.center_hz <= reach.stop():
+            raise DrodetectError(f"{receiver.device} cannot tune to {step.center_hz / 1e6:g} MHz")
+    return source
+
+
+def _read(parent: Parent, request: dict[str, Any]) -> None:
+    receiver = Receiver(**request)
+    radio, plan, source = Radio(receiver), receiver.band_plan, _open(receiver)
+
+    def retune(center_hz: float) -> float:
+        source.set_center_freq(center_hz)
+        return system_s()
+
+    schedule = ScanSchedule(plan)
+    dwells = Dwells(schedule, retune, latency_s=radio.latency_s, queue_s=radio.queue_s)
+    retune(dwells.step.center_hz)
+    forwarder = _Forwarder(parent, dwells, receiver.sample_format)
+    graph = gr.top_block()
+    if receiver.sample_format == "ci8":
+        graph.connect(source, blocks.complex_to_interleaved_char(True, 128), forwarder)
+    else:
+        graph.connect(source, forwarder)
+    parent.send_json({})
+    # The HackRF driver reads past its buffer when asked for more than a transfer at once.
+    graph.start(TRANSFER_SAMPLES)
+    # Starting sets the rate, and that resets the filter.
+    source.set_bandwidth(receiver.bandwidth_hz or plan.bandwidth_hz)
+    dismissed = threading.Event()
+
+    def obey() -> None:
+        for frequencies_hz in parent.messages():
+            schedule.suspect(frequencies_hz)
+        dismissed.set()
+        graph.stop()
+
+    threading.Thread(target=obey, daemon=True).start()
+    graph.wait()
+    if not dismissed.is_set():  # An unplugged receiver ends like a file, with no error.
+        parent.fail(f"unplugged: {receiver.device} has stopped")
+
+
+if __name__ == "__main__":
+    serve(_read)

@@ -1,0 +1,181 @@
+"""Stand-in devices underneath the real drivers: libhackrf's double, and a private PulseAudio.
+
+Each has an `environment` for the process that is to use it. The fixtures apply it to this one.
+"""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ARRAY_NAME = "ReSpeaker 4 Mic Array"
+PLAIN_NAME = "Plain microphone"
+ONE_CHANNEL_NAME = "ReSpeaker one channel"
+_CHANNEL_MAP = "front-left,front-right,rear-left,rear-right,front-center,lfe"
+_DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
+
+
+def wait_for(condition, timeout_s=40):
+    """The condition's first true value."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return value
+
+
+def noise(length, columns, deviation, dtype, seed=0):
+    return np.random.default_rng(seed).normal(0, deviation, (length, columns)).round().astype(dtype)
+
+
+class StandInHackRF:
+    """Hears noise until told otherwise. The faults are listed in stand_in_hackrf.c."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.folder.mkdir(exist_ok=True)
+        library = self.folder / "libstand-in.so"
+        source = Path(__file__).with_name("stand_in_hackrf.c")
+        subprocess.run(
+            ["cc", "-O1", "-shared", "-fPIC", "-o", library, source, "-lhackrf"], check=True
+        )
+        self.environment = {"LD_PRELOAD": str(library), "STAND_IN_HACKRF": str(self.folder)}
+        self.fault("")
+        self.air(noise(1 << 20, 2, 6, np.int8))
+
+    def air(self, samples, center_hz=None):
+        """Loop int8 [n, 2], at one tuning or at all others. Set it before the device is opened."""
+        name = "air.ci8" if center_hz is None else f"air-{center_hz:.0f}.ci8"
+        samples.tofile(self.folder / name)
+
+    def fault(self, word):
+        """One of unplugged, stalled, hung, crash, constant, clipping and slow; or "" for none."""
+        (self.folder / "fault.next").write_text(word)
+        (self.folder / "fault.next").replace(self.folder / "fault")
+
+    def calls(self, setting):
+        """Every value that the driver gave one of: frequency, rate, filter, amp, lna, vga, bias."""
+        path = self.folder / "calls"
+        lines = path.read_text().splitlines() if path.exists() else []
+        return [int(line.split()[1]) for line in lines if line.startswith(f"{setting} ")]
+
+
+class PrivatePulse:
+    """A sound server of our own, with a six-channel 16 kHz microphone that plays a loop.
+
+    ALSA offers it as ARRAY_NAME and as PLAIN_NAME. ONE_CHANNEL_NAME has nothing behind it, and
+    no clock: its samples come as fast as they are read.
+    """
+
+    def __init__(self):
+        # A socket's path must be short, so this is not the test's own folder.
+        self._folder = tempfile.TemporaryDirectory(prefix="pulse-")
+        home = Path(self._folder.name)
+        self.environment = {
+            "HOME": str(home),
+            "XDG_RUNTIME_DIR": str(home),
+            "PULSE_SERVER": f"unix:{home}/socket",
+            "JACK_NO_START_SERVER": "1",
+        }
+        (home / ".asoundrc").write_text(
+            f'pcm."{ARRAY_NAME}" {{ type pulse; device mic.monitor }}\n'
+            f'pcm."{PLAIN_NAME}" {{ type pulse; device mic.monitor }}\n'
+            f'pcm."{ONE_CHANNEL_NAME}" {{ type multi; bindings.0 {{ slave a; channel 0 }}'
+            " slaves.a { channels 1; pcm { type null } } }\n"
+        )
+        self._player = self._server = None
+        self.sound = noise(16_000, 6, 100, np.int16)
+        """int16 [n, 6], played in a loop. Assign to change it."""
+        self.start()
+
+    def start(self):
+        socket = Path(self._folder.name) / "socket"
+        socket.unlink(missing_ok=True)
+        self._server = self._spawn(
+            "pulseaudio",
+            *("-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"),
+            *("--disable-shm=yes", "--realtime=no", "--high-priority=no"),
+            *("-L", f"module-native-protocol-unix socket={socket} auth-anonymous=1"),
+        )
+        wait_for(socket.exists)
+        self.plug()
+
+    def plug(self, true_rate_hz=16_000):
+        self._module = self.control(
+            *("load-module", "module-null-sink", "sink_name=mic", f"rate={true_rate_hz}"),
+            *("channels=6", "format=s16le", "norewinds=1", f"channel_map={_CHANNEL_MAP}"),
+        )
+        self._player = self._spawn(
+            *("pacat", "-d", "mic", "--raw", "--rate=16000", "--format=s16le", "--channels=6"),
+            *(f"--channel-map={_CHANNEL_MAP}", "--latency-msec=400"),
+            stdin=subprocess.PIPE,
+            pipesize=16384,
+            bufsize=0,
+        )
+        threading.Thread(target=self._play, args=[self._player.stdin], daemon=True).start()
+
+    def unplug(self):
+        self.control("unload-module", self._module)
+        self._end(self._player)
+
+    def freeze(self):
+        self._server.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self._server.send_signal(signal.SIGCONT)
+
+    def kill(self):
+        self._end(self._player)
+        self._end(self._server)
+
+    def close(self):
+        self.kill()
+        self._folder.cleanup()
+
+    def control(self, *arguments):
+        environment = os.environ | self.environment
+        return subprocess.check_output(["pactl", *arguments], env=environment, text=True).strip()
+
+    def _play(self, pipe):
+        position, sound = 0, self.sound
+        with suppress(BrokenPipeError), pipe:
+            while True:
+                if sound is not self.sound or position >= len(sound):
+                    position, sound = 0, self.sound
+                pipe.write(sound[position : position + 1000].tobytes())
+                position += 1000
+
+    def _spawn(self, *command, **options):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        environment = os.environ | self.environment
+        return subprocess.Popen([*_DIES_WITH_US, *command], env=environment, **quiet, **options)
+
+    @staticmethod
+    def _end(process):
+        process.kill()
+        process.wait()
+
+
+def _apply(monkeypatch, device):
+    for name, value in device.environment.items():
+        monkeypatch.setenv(name, value)
+    return device
+
+
+@pytest.fixture
+def hackrf(tmp_path, monkeypatch):
+    return _apply(monkeypatch, StandInHackRF(tmp_path / "hackrf"))
+
+
+@pytest.fixture
+def pulse(monkeypatch):
+    server = PrivatePulse()
+    yield _apply(monkeypatch, server)
+    server.close()
