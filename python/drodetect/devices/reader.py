@@ -28,7 +28,8 @@ _CONSTANT_REPORT_BLOCKS = 2
 _CONSTANT_REOPEN_BLOCKS = 30
 _COPIED_BLOCKS = 2
 _CLIPPED_FRACTION = 0.01
-_QUEUE_BYTES = 48_000_000
+_QUEUE_BYTES = 40_000_000
+_QUEUE_S = 5.0
 
 
 class Device(Protocol):
@@ -159,7 +160,7 @@ class DeviceReader:
         length_s = len(samples) / self.device.sample_rate_hz
         if len(samples):
             opening.judge(watched)
-            if self._queued_bytes > _QUEUE_BYTES:
+            if self._queued_bytes > min(_QUEUE_BYTES, _QUEUE_S * samples.nbytes / length_s):
                 self._board.trouble("behind", "losing samples: the computer is not keeping up")
                 opening.gap, lost_s, length_s = True, lost_s + length_s, 0.0
             else:
@@ -186,7 +187,7 @@ class DeviceReader:
         opening.next_index = first_index + len(samples)
         true_s = opening.clock.time_of(first_index) - live_clock.ZERO_S
         time_s = self._anchors.place(true_s, len(samples), gap_s=gap_s if gap else None)
-        center_hz = opening.center_hz if gap else None
+        center_hz = None if time_s is None else opening.center_hz
         chunk = Chunk(samples, time_s, gap and self._vitals.delivered_s > 0, center_hz)
         with self._queue_changed:
             self._queue.append(chunk)

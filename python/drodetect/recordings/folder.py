@@ -12,6 +12,7 @@ from ..errors import InputError
 FORMAT_VERSION = 1
 NOTES_FILE = "recording.json"
 AUDIO_FILE = "audio.wav"
+AUDIO_TIMES_FILE = "audio-times.json"
 IQ_META_FILE = "rf.sigmf-meta"
 IQ_DATA_FILE = "rf.sigmf-data"
 

@@ -9,9 +9,18 @@ from ..chunk import AudioStream, IqStream
 from ..errors import InputError
 from .audio_file import AUDIO_SUFFIXES, NEEDS_CONVERSION_SUFFIXES, open_audio
 from .files import require_content
-from .folder import AUDIO_FILE, IQ_META_FILE, NOTES_FILE, FolderNotes, read_notes
+from .folder import (
+    AUDIO_FILE,
+    AUDIO_TIMES_FILE,
+    IQ_DATA_FILE,
+    IQ_META_FILE,
+    NOTES_FILE,
+    FolderNotes,
+    read_notes,
+)
 from .iq_file import RAW_SUFFIXES, open_iq
 from .sigmf_file import SIGMF_SUFFIXES
+from .timed_audio import TimedAudio
 from .wav_layout import read_wav_layout
 
 _SOUND_SUFFIXES = AUDIO_SUFFIXES | NEEDS_CONVERSION_SUFFIXES
@@ -73,11 +82,24 @@ def _holds_iq(path: Path, *, raw_expected: bool) -> bool:
 
 def _open_folder(name: str, folder: Path) -> Recording:
     notes = read_notes(folder)
-    audio = open_audio(folder / AUDIO_FILE) if (folder / AUDIO_FILE).exists() else None
-    iq = open_iq(folder / IQ_META_FILE) if any(folder.glob("rf.sigmf-*")) else None
+    audio: AudioStream | None = None
+    iq: IqStream | None = None
+    # A sensor that never came up leaves its files empty, and the other's are still worth reading.
+    empty = []
+    if (folder / AUDIO_FILE).exists():
+        if (wav := read_wav_layout(folder / AUDIO_FILE)) and wav.data_bytes == 0:
+            empty.append(AUDIO_FILE)
+        else:
+            audio = open_audio(folder / AUDIO_FILE)
+    if audio and (folder / AUDIO_TIMES_FILE).exists():
+        audio = TimedAudio(audio, folder / AUDIO_TIMES_FILE)
+    if (folder / IQ_DATA_FILE).exists() and (folder / IQ_DATA_FILE).stat().st_size == 0:
+        empty.append(IQ_DATA_FILE)
+    elif any(folder.glob("rf.sigmf-*")):
+        iq = open_iq(folder / IQ_META_FILE)
     if audio is None and iq is None:
-        raise InputError(f"{name}: holds neither {AUDIO_FILE} nor {IQ_META_FILE}")
-    return Recording(name, audio, iq, notes)
+        raise InputError(f"{name}: has no samples in {AUDIO_FILE} or {IQ_DATA_FILE}")
+    return Recording(name, audio, iq, notes, "".join(f"{file} holds no samples" for file in empty))
 
 
 def find_recordings(path: str | Path) -> list[str]:

@@ -1,15 +1,57 @@
-"""Writes a recording folder."""
+"""Writes a recording folder. It opens whole at every moment, whatever ends the writer."""
 
-import json
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Self
 
-import soundfile
+import numpy as np
 
 from ..chunk import Chunk, SampleClock
 from ..errors import InputError
-from .folder import AUDIO_FILE, IQ_DATA_FILE, IQ_META_FILE, FolderNotes, write_notes
+from .folder import (
+    AUDIO_FILE,
+    AUDIO_TIMES_FILE,
+    IQ_META_FILE,
+    FolderNotes,
+    write_notes,
+)
+from .growing_files import GrowingFile, GrowingJson, GrowingWav
 from .sigmf_file import GAP_KEY, TIME_KEY
+from .timed_audio import Anchor
+
+
+class SigmfWriter:
+    """8-bit SigMF, with a capture for each retune, gap and time anchor."""
+
+    def __init__(self, meta_path: Path, sample_rate_hz: float, hardware: str = "") -> None:
+        fields = {
+            "core:datatype": "ci8",
+            "core:version": "1.2.0",
+            "core:sample_rate": sample_rate_hz,
+            "core:recorder": "gr-drodetect",
+            "core:extensions": [{"name": "drodetect", "version": "1.0.0", "optional": True}],
+        }
+        if hardware:
+            fields["core:hw"] = hardware
+        self._data = GrowingFile(meta_path.with_suffix(".sigmf-data"))
+        self._meta = GrowingJson(meta_path, {"global": fields, "annotations": []}, "captures")
+        self._clock = SampleClock(sample_rate_hz)
+        self._center_hz: float | None = None
+
+    def write(self, chunk: Chunk) -> None:
+        start_s = self._clock.advance(chunk)
+        self._center_hz = chunk.center_hz or self._center_hz
+        # The capture goes first, so that no sample ever lies under the previous tuning.
+        if not self._meta.length or chunk.time_s is not None or chunk.center_hz or chunk.gap:
+            capture: dict[str, Any] = {"core:sample_start": self._data.size_bytes // 2}
+            if self._center_hz:
+                capture["core:frequency"] = self._center_hz
+            self._meta.append_entry(capture | {TIME_KEY: start_s, GAP_KEY: chunk.gap})
+        self._data.append(np.ascontiguousarray(chunk.samples).reshape(-1).view(np.uint8).data)
+
+    def close(self) -> None:
+        self._data.close()
+        self._meta.close()
 
 
 class RecordingWriter:
@@ -23,56 +65,45 @@ class RecordingWriter:
         audio_rate_hz: float | None = None,
         audio_channels: int = 1,
         iq_rate_hz: float | None = None,
+        iq_hardware: str = "",
     ) -> None:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(f"{folder}: already exists and is not an empty folder")
+        require_unused(folder)
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.notes = folder, notes
         write_notes(folder, notes)
-        self._audio = self._iq = None
+        self._files = ExitStack()
         if audio_rate_hz:
-            self._audio = soundfile.SoundFile(
-                folder / AUDIO_FILE, "w", int(audio_rate_hz), audio_channels, "PCM_16", None, "RF64"
-            )
+            self._audio = GrowingWav(folder / AUDIO_FILE, int(audio_rate_hz), audio_channels)
+            self._audio_times = GrowingJson(folder / AUDIO_TIMES_FILE, {}, "anchors")
+            self._audio_clock = SampleClock(audio_rate_hz)
+            self._files.enter_context(closing(self._audio))
+            self._files.enter_context(closing(self._audio_times))
         if iq_rate_hz:
-            self._iq = (folder / IQ_DATA_FILE).open("wb")
-            self._iq_rate_hz, self._iq_clock = iq_rate_hz, SampleClock(iq_rate_hz)
-        self._captures: list[dict[str, Any]] = []
-        self._center_hz: float | None = None
+            self._iq = SigmfWriter(folder / IQ_META_FILE, iq_rate_hz, iq_hardware)
+            self._files.enter_context(closing(self._iq))
 
     def write_audio(self, chunk: Chunk) -> None:
-        assert self._audio is not None
-        self._audio.write(chunk.samples)
+        start_s = self._audio_clock.advance(chunk)
+        if chunk.time_s is not None or chunk.gap:
+            self._audio_times.append_entry(Anchor(self._audio.frames, start_s, chunk.gap)._asdict())
+        self._audio.append_frames(chunk.samples)
 
     def write_iq(self, chunk: Chunk) -> None:
         """Append ci8 samples."""
-        assert self._iq is not None
-        start_s = self._iq_clock.advance(chunk)
-        self._center_hz = chunk.center_hz or self._center_hz
-        if not self._captures or chunk.time_s is not None or chunk.center_hz or chunk.gap:
-            capture = {"core:sample_start": self._iq.tell() // 2, TIME_KEY: start_s}
-            if self._center_hz:
-                capture["core:frequency"] = self._center_hz
-            self._captures.append(capture | {GAP_KEY: chunk.gap})
-        self._iq.write(chunk.samples.tobytes())
+        self._iq.write(chunk)
 
     def close(self) -> None:
-        write_notes(self.folder, self.notes)
-        if self._audio is not None:
-            self._audio.close()
-        if self._iq is not None:
-            self._iq.close()
-            fields = {
-                "core:datatype": "ci8",
-                "core:version": "1.2.0",
-                "core:sample_rate": self._iq_rate_hz,
-                "core:extensions": [{"name": "drodetect", "version": "1.0.0", "optional": True}],
-            }
-            metadata = {"global": fields, "captures": self._captures, "annotations": []}
-            (self.folder / IQ_META_FILE).write_text(json.dumps(metadata, indent=1))
+        with self._files:
+            write_notes(self.folder, self.notes)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
+
+
+def require_unused(folder: Path) -> None:
+    """Refuse a place where a new recording would overwrite something."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: already exists and is not an empty folder")
