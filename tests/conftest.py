@@ -44,3 +44,11 @@ def private_user_folders(tmp_path_factory):
         for name in ("XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
             patch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
         yield
+
+
+@pytest.fixture(scope="session")
+def tone_model(tmp_path_factory):
+    """A model for which a 1 kHz tone is a drone, so that tests have known answers."""
+    from support_core import save_tone_model
+
+    return save_tone_model(tmp_path_factory.mktemp("model") / "tone.onnx")

@@ -14,7 +14,7 @@ _BUFFER_FRAMES = 1 << 18
 class audio_file_source(FiniteSource):
     """Frames of a sound file, or of any AudioStream, as fast as they are taken.
 
-    A flowgraph fixes its rate and channels beforehand. Give them, and a file that differs is refused.
+    A flowgraph fixes its rate and channels beforehand. Given those, it refuses a file that differs.
     """
 
     def __init__(

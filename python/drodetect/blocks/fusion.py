@@ -12,8 +12,8 @@ from .messages import ChainState
 class fusion(MessageBlock):
     """Scores and health into `in`; those, fused windows and events out of `records`, in time order.
 
-    A sensor that is down, or has said nothing for `patience_s` of real time, is not waited for until
-    it speaks again. With 0, patience never runs out, so a replay decides alike on any machine.
+    A sensor that is down, or has said nothing for `patience_s` of real time, is not waited for
+    until it speaks again. With 0, patience never runs out, so a replay decides alike anywhere.
     """
 
     def __init__(

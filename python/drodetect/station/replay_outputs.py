@@ -14,7 +14,7 @@ from .batch import Replay
 
 
 class ReplayOutputs:
-    """Opened once for any number of recordings. Leaving it raises if something was not delivered."""
+    """Opened once for many recordings. Leaving it raises if something was not delivered."""
 
     def __init__(
         self, view: ReplayView, *, log_path: Path | None = None, mqtt_url: str | None = None
