@@ -32,6 +32,11 @@ add_subdirectory(python/drodetect/bindings)
 include(cmake/Package.cmake)
 
 if(NOT SKBUILD)
+    find_program(DRODETECT_PYTHON python PATHS ${PROJECT_SOURCE_DIR}/.venv/bin NO_DEFAULT_PATH
+        DOC "A Python that has GNU Radio and the dependencies in pyproject.toml")
+    if(NOT DRODETECT_PYTHON)
+        set(DRODETECT_PYTHON ${PYTHON_EXECUTABLE})
+    endif()
     include(cmake/Apps.cmake)
     include(cmake/Tests.cmake)
 endif()

@@ -27,7 +27,7 @@ _PYTHON_BLOCKS = (
     "recorder",
     "rf_chain",
     "scene_source",
-    "score_probe",
+    "score_traces",
     "terminal",
     "webhook_output",
 )
@@ -39,6 +39,7 @@ _MODULE_OF = {
     **dict.fromkeys(("DrodetectError", "InputError"), ".errors"),
     "EventRule": ".decision.events",
     "FusionRule": ".decision.fusion",
+    "Run": ".outputs.run",
     "detect": ".station.replay",
     "run": ".blocks.faults",
 }

@@ -188,8 +188,15 @@ class ChunkSink(GuardedBlock):
 class MessageBlock(GuardedBlock):
     """Handles the records that arrive at `in`, every one of them. Subclasses override `handle`."""
 
-    def __init__(self, name: str, *, port: str | None = None, sensor: str | None = None) -> None:
-        super().__init__(name, port=port, sensor=sensor)
+    def __init__(
+        self,
+        name: str,
+        *,
+        outputs: Sequence[np.dtype[Any]] = (),
+        port: str | None = None,
+        sensor: str | None = None,
+    ) -> None:
+        super().__init__(name, outputs=outputs, port=port, sensor=sensor)
         self.ended_producers = 0
         self.message_port_register_in(_IN)
         self.set_msg_handler(_IN, self._on_message)
