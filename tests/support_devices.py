@@ -31,6 +31,13 @@ def wait_for(condition, timeout_s=40):
     return value
 
 
+def is_running(process_id):
+    try:
+        return Path(f"/proc/{process_id}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 def noise(length, columns, deviation, dtype, seed=0):
     return np.random.default_rng(seed).normal(0, deviation, (length, columns)).round().astype(dtype)
 

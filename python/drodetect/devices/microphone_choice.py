@@ -69,8 +69,12 @@ class Input(NamedTuple):
 def choose_input(inputs: Sequence[Input], name: str) -> Input:
     """The input of that name, or part of it. With no name: a ReSpeaker, or else the default."""
     if name:
-        exact = [entry for entry in inputs if name in (entry.name, entry.lasting_name)]
-        matches = exact or [entry for entry in inputs if name.lower() in entry.name.lower()]
+        lasting = _CARD_NUMBER.sub("", name).lower()
+        matches = (
+            [entry for entry in inputs if entry.name == name]
+            or [entry for entry in inputs if entry.lasting_name.lower() == lasting]
+            or [entry for entry in inputs if lasting in entry.name.lower()]
+        )
     else:
         respeakers = [entry for entry in inputs if entry.is_respeaker]
         matches = (respeakers or [entry for entry in inputs if entry.is_default] or [*inputs])[:1]

@@ -69,7 +69,7 @@ class Receiver:
         if not math.isfinite(self.lna_gain_db + self.vga_gain_db + self.bandwidth_hz):
             raise InputError("radio: gains and bandwidth must be finite")
         if not 0 <= self.bandwidth_hz <= plan.sample_rate_hz:
-            raise InputError(f"radio bandwidth {self.bandwidth_hz / 1e6:g} MHz: exceeds the rate")
+            raise InputError(f"radio bandwidth {self.bandwidth_hz / 1e6:g} MHz: not 0 to the rate")
         if self.bandwidth_hz and self.bandwidth_hz < plan.bandwidth_hz and not plan.is_fixed:
             raise InputError(
                 f"radio bandwidth {self.bandwidth_hz / 1e6:g} MHz: would leave holes in the scan, "
