@@ -54,7 +54,7 @@ class MelFrontEnd:
             and 0 < self.frame_hop <= self.frame_size <= self.fft_size <= 2**15
             and self.frame_size <= self.shortest_s * self.sample_rate_hz
             and self.shortest_s <= self.window_s <= 60
-            and self.hop_s >= 0.01
+            and 0.01 <= self.hop_s <= self.window_s
             and 0 <= self.first_coefficient <= self.last_coefficient < self.mels <= 512
             and (self.noise_profile is None or len(self.noise_profile) == self.fft_size // 2 + 1)
         )

@@ -15,7 +15,8 @@ from ..errors import InputError
 from ..recordings.manifest import Item
 from .cache import cached, default_cache
 from .progress import track
-from .sensor_data import sound_stretches, spectra
+from .sensor_data import sound_stretches
+from .spectra import spectra
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Examples:
     features: NDArray[np.float32]
     item_index: NDArray[np.intp]
     is_drone: NDArray[np.bool_]
+
+    def items_of(self, rows: NDArray[np.intp]) -> list[Item]:
+        return [self.items[index] for index in np.unique(self.item_index[rows])]
 
     def column(self, name: str) -> NDArray[np.str_]:
         """A field of each window's item, such as "group"."""

@@ -36,7 +36,7 @@ class Attention(nn.Module):
 
 
 class GruAnet(nn.Module):
-    """Attention over layer 1 gives the context in layer 2's gates; over layer 2, the head's input."""
+    """Attention over layer 1 gives layer 2's gates their context; over layer 2, the output."""
 
     def __init__(self, classes: int, attention: bool = True, width: int = 144) -> None:
         super().__init__()

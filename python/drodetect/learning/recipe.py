@@ -1,9 +1,16 @@
 """What a recipe is given and what it gives back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..decision.model import ModelInfo
+from .calibration import calibrate
+from .metrics import Confusion, Ranking
+from .recipe_names import RECIPES
 
 
 @dataclass(frozen=True)
@@ -28,3 +35,31 @@ class TrainingOptions:
 class Trained:
     graph: bytes
     info: ModelInfo
+
+
+def calibrated_info(
+    options: TrainingOptions,
+    front_end: Mapping[str, Any],
+    raw_scores: NDArray[Any],
+    is_drone: NDArray[np.bool_],
+) -> ModelInfo:
+    """Set a model's calibration and threshold from its scores on validation windows."""
+    calibration = calibrate(raw_scores, is_drone, options.false_positive_rate)
+    counts = Confusion.of(is_drone, calibration.log_odds(raw_scores) >= calibration.threshold)
+    auc = Ranking(is_drone, raw_scores).figures()["roc_auc"]
+    options.say(
+        f"On the {len(is_drone)} validation windows, which set the threshold: "
+        f"recall {counts.recall:.1%}, specificity {counts.specificity:.1%}, ROC AUC {auc:.3f}."
+    )
+    if counts.recall < 0.5:
+        options.say(
+            f"Warning: the model misses most drone windows of a {options.split_by} that it has not "
+            "seen. Record more, or allow more with --false-positive-rate."
+        )
+    return ModelInfo(
+        options.recipe,
+        RECIPES[options.recipe].sensor,
+        dict(front_end),
+        **asdict(calibration),
+        training={"validation": {**vars(counts), "roc_auc": auc}},
+    )

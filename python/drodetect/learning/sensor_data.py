@@ -1,6 +1,9 @@
-"""One recording's sound or spectra, a piece at a time."""
+"""One recording's samples, a piece at a time."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +12,11 @@ from numpy.typing import NDArray
 
 from ..audio.front_end import FrontEnd
 from ..audio.mono import MonoConverter
-from ..chunk import AudioStream
+from ..chunk import AudioStream, Chunk, SampleClock
 from ..errors import InputError
 from ..recordings.recording import open_recording
+
+_MOST_SLIP_S = 0.5
 
 
 def sample_blocks(path: Path, sensor: str) -> Iterator[NDArray[Any]]:
@@ -30,27 +35,36 @@ def audio_of(path: Path) -> AudioStream:
 def sound_stretches(
     path: Path, front_end: FrontEnd, *, with_tail: bool = False
 ) -> Iterator[tuple[float, NDArray[np.float32]]]:
-    """Mono sound in stretches of whole windows, each with its start time.
+    """Mono sound in stretches of whole windows, each with its start on the recording's clock.
 
-    What is left at the end comes too if there was no whole window, or `with_tail`.
+    What is left before a gap or the end comes too if no whole window did, or `with_tail`.
     """
     audio, rate_hz = audio_of(path), front_end.sample_rate_hz
-    converter = MonoConverter(audio.sample_rate_hz, rate_hz, audio.channels)
     size, hop = round(front_end.window_s * rate_hz), round(front_end.hop_s * rate_hz)
-
-    def pieces() -> Iterator[NDArray[np.float32]]:
-        yield from (converter.push(chunk.samples) for chunk in audio.chunks())
-        yield converter.push(np.empty((0, audio.channels), np.float32), last=True)
-
-    pending, position = np.empty(0, np.float32), 0
-    for piece in pieces():
-        pending = np.concatenate([pending, piece])
-        if (count := (len(pending) - size) // hop + 1) > 0:
-            yield position / rate_hz, pending[: (count - 1) * hop + size]
-            pending, position = pending[count * hop :], position + count * hop
-    if (with_tail or not position) and len(pending) >= front_end.shortest_s * rate_hz:
-        yield position / rate_hz, pending
+    for start_s, chunks in groupby(_with_run_starts(audio), itemgetter(0)):
+        pending, position = np.empty(0, np.float32), 0
+        for piece in _mono(audio, (chunk for _, chunk in chunks), rate_hz):
+            pending = np.concatenate([pending, piece])
+            if (count := (len(pending) - size) // hop + 1) > 0:
+                yield start_s + position / rate_hz, pending[: (count - 1) * hop + size]
+                pending, position = pending[count * hop :], position + count * hop
+        if (with_tail or not position) and len(pending) >= front_end.shortest_s * rate_hz:
+            yield start_s + position / rate_hz, pending
 
 
-def spectra(path: Path, front_end: Mapping[str, Any]) -> Iterator[Any]:
-    raise NotImplementedError
+def _with_run_starts(audio: AudioStream) -> Iterator[tuple[float, Chunk]]:
+    """Each chunk, after the time at which its unbroken run began."""
+    clock, start_s, counted_s = SampleClock(audio.sample_rate_hz), 0.0, -math.inf
+    for chunk in audio.chunks():
+        if abs((time_s := clock.advance(chunk)) - counted_s) > _MOST_SLIP_S:
+            start_s = counted_s = time_s
+        counted_s += len(chunk.samples) / audio.sample_rate_hz
+        yield start_s, chunk
+
+
+def _mono(
+    audio: AudioStream, chunks: Iterator[Chunk], rate_hz: int
+) -> Iterator[NDArray[np.float32]]:
+    converter = MonoConverter(audio.sample_rate_hz, rate_hz, audio.channels)
+    yield from (converter.push(chunk.samples) for chunk in chunks)
+    yield converter.push(np.empty((0, audio.channels), np.float32), last=True)

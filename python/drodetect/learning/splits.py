@@ -1,24 +1,24 @@
 """Splits of windows that keep each recording, group, day or source whole."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .examples import Examples
+from ..recordings.manifest import Item
+from .recipe import TrainingOptions
 
-UNITS = ("recording", "group", "day", "source")
 
-
-def units_of(examples: Examples, split_by: str, say: Callable[[str], None]) -> NDArray[np.str_]:
-    """What each window must stay with. Refuses or announces a split that would leak."""
-    for item in examples.items:
+def units_of(items: Sequence[Item], options: TrainingOptions) -> NDArray[np.str_]:
+    """What each item must stay with. Refuses or announces a split that would leak."""
+    split_by = options.split_by
+    for item in items:
         if not getattr(item, split_by):
             raise InputError(f"{item.path}: has no {split_by}; give the manifest such a column")
     for finer in ("recording", "group"):
         unit_of: dict[str, str] = {}
-        for item in examples.items:
+        for item in items:
             name, unit = getattr(item, finer), getattr(item, split_by)
             if unit_of.setdefault(name, unit) == unit:
                 continue
@@ -26,9 +26,9 @@ def units_of(examples: Examples, split_by: str, say: Callable[[str], None]) -> N
             leak += f"{unit_of[name]} and {unit}"
             if finer == "recording":
                 raise InputError(leak)
-            say(f"Warning: {leak}. The figures will be optimistic for a new group.")
+            options.say(f"Warning: {leak}. The figures will be optimistic for a new group.")
             break
-    return examples.column(split_by)
+    return np.array([getattr(item, split_by) for item in items])
 
 
 def require_units(
@@ -56,7 +56,7 @@ def split_shares(
     seed: int,
     split_by: str = "group",
 ) -> list[NDArray[np.intp]]:
-    """The rows of each part. Every part gets every class, as near its share as whole units allow."""
+    """The rows of each part. Each gets every class, as near its share as whole units allow."""
     require_units(units, classes, len(shares), split_by)
     unit_of, class_of = (np.unique(names, return_inverse=True)[1] for names in (units, classes))
     sizes = np.zeros((unit_of.max() + 1, class_of.max() + 1))

@@ -17,24 +17,21 @@ from ..training_loop import Part, fit_network
 from .gru_anet_noise import NoiseMixer, noise_sources
 from .gru_anet_tables import NOISE_LEVELS_DB, NOISE_NETWORKS, PAPER, tables
 from .study import Study, Table
-from .waveforms import Sound, Waveform, add_noise, small_cut
+from .waveforms import Sound, Waveform, add_noise, in_batches, small_cut
 
 SPLITS = ("random", "clip", "airframe")
 _SHARES = (0.70, 0.15, 0.15)
 _FRONT_END = gru_anet_front_end()
-_BATCH = 64
 
 Rows = NDArray[np.intp]
 
 
 def run(study: Study) -> list[Table]:
-    if not study.listed:
-        raise InputError("this protocol needs a data set: name a manifest or a folder")
     sources = noise_sources(study.options["street_noise"], study.options["wind_noise"], study.seed)
     items = small_cut(study.listed, 4) if study.quick else study.listed
     waveform = Waveform(_FRONT_END.sample_rate_hz, _FRONT_END.window_s, _FRONT_END.shortest_s)
     sound = sound_examples(items, waveform, with_tail=True, cache=study.out / "cache")
-    features = _in_batches(np.arange(len(sound.features)), lambda rows: sound.features[rows])
+    features = _features(np.arange(len(sound.features)), lambda rows: sound.features[rows])
     results = {}
     for split, parts in _splits(sound, study):
 
@@ -42,7 +39,7 @@ def run(study: Study) -> list[Table]:
         def noisy(source: str, level_db: int, rows: Rows = parts[2]) -> Sound:
             rng = np.random.default_rng([study.seed, list(sources).index(source)])
             mix = partial(_with_noise, sound.features, partial(sources[source], rng=rng), level_db)
-            return _in_batches(rows, mix)
+            return _features(rows, mix)
 
         for network in study.options["networks"] or PAPER:
             conditions = {"clean": partial(features.__getitem__, parts[2])}
@@ -94,9 +91,10 @@ def _with_noise(windows: Sound, draw: Callable[..., Sound], level_db: int, rows:
     return add_noise(windows[rows], draw((len(rows), windows.shape[1])), level_db)
 
 
-def _in_batches(rows: Rows, windows_of: Callable[[Rows], Sound]) -> Sound:
-    batches = (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
-    return np.concatenate([_FRONT_END.window_features(windows_of(batch)) for batch in batches])
+def _features(rows: Rows, windows_of: Callable[[Rows], Sound]) -> Sound:
+    return np.concatenate(
+        [_FRONT_END.window_features(windows_of(batch)) for batch in in_batches(rows)]
+    )
 
 
 def _experiment(
@@ -144,8 +142,8 @@ def _experiment(
 
 
 def _scores(model: Model, features: Sound) -> NDArray[np.float64]:
-    starts = range(0, len(features), _BATCH)
-    return np.concatenate([model.scores(features[start : start + _BATCH]) for start in starts])
+    batches = in_batches(np.arange(len(features)))
+    return np.concatenate([model.scores(features[rows]) for rows in batches])
 
 
 def _inference_ms(model: Model, window: Sound) -> float:

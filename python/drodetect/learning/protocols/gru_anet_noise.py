@@ -25,7 +25,7 @@ _AUGMENTED_RATIOS_DB = (-3.0, 15.0)
 def noise_sources(
     street: Sequence[Path], wind: Sequence[Path], seed: int
 ) -> dict[str, Callable[..., Sound]]:
-    """By name, functions of a shape and `rng`. Without recordings, street and wind are simulated."""
+    """By name, functions of a shape and `rng`. Street and wind are simulated unless given."""
     rng = np.random.default_rng(seed)
     sounds = {
         "street": _read(street) if street else np.hstack([_street(rng) for _ in range(_CLIPS)]),

@@ -100,9 +100,9 @@ def _noise(split: str, results: Results, options: Mapping[str, Any]) -> Table:
 
 def _cost(results: Results) -> Table:
     rows = [
-        [name, f"{r['parameters'] / 1e6:.2f}", PAPER[name][1], f"{r['inference_ms']:.2f}"]
-        + [PAPER[name][2]]
+        [name, f"{r['parameters'] / 1e6:.2f}", millions, f"{r['inference_ms']:.2f}", paper_ms]
         for name, r in results.items()
+        for _, millions, paper_ms in [PAPER[name]]
     ]
     columns = ["Network", "Parameters, M", "Paper's", "Inference, ms", "Paper's (Jetson Nano)"]
     return Table("Size and speed", columns, rows, "One window on one thread, by ONNX Runtime.")

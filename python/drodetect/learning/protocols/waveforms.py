@@ -45,6 +45,11 @@ def excerpts(sound: Sound, shape: tuple[int, ...], rng: np.random.Generator) -> 
     return np.stack([sound[start : start + shape[1]] for start in starts])
 
 
+def in_batches(rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """Few enough rows at a time that their sound is small in memory."""
+    return [rows[start : start + 64] for start in range(0, len(rows), 64)]
+
+
 def small_cut(items: Sequence[Item], count: int) -> list[Item]:
     """About `count` items of each class and airframe, evenly spread over the list."""
     classes: dict[tuple[str, str], list[Item]] = {}

@@ -1,0 +1,71 @@
+"""drodetect train"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..learning.recipe_names import RECIPES
+from .data_options import SEED, chosen_items, data_options, refuse_options, say
+
+_POSITIVE = click.FloatRange(0, 1e6, min_open=True)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option("--recipe", required=True, type=click.Choice(list(RECIPES)))
+@click.option("--out", required=True, type=click.Path(path_type=Path), help="The model file.")
+@data_options
+@click.option(
+    "--split-by",
+    type=click.Choice(("recording", "group", "day", "source")),
+    default="group",
+    help="What stays whole when recordings are set aside for validation or a test.",
+)
+@click.option(
+    "--test-share",
+    type=click.FloatRange(0, 0.9),
+    default=0.0,
+    help="Keep about this share out of the model, for `evaluate --unseen`.",
+)
+@click.option(
+    "--false-positive-rate",
+    type=click.FloatRange(0, 1),
+    default=0.01,
+    help="The most drone-free validation windows that may pass the threshold; 1 gives even odds.",
+)
+@click.option("--seed", type=SEED, default=0)
+@click.option(
+    "--max-epochs", type=click.IntRange(1), help="Networks: stop here, if not early.  [default: 50]"
+)
+@click.option("--airframes", is_flag=True, help="Networks: also name the drone, by its kind.")
+@click.option(
+    "--front-end", type=click.Choice(("mfcc", "log-mel", "pcen")), default="mfcc", help="mfcc-svm."
+)
+@click.option("--mask", is_flag=True, help="mfcc-svm: attenuate the training negatives' spectrum.")
+@click.option("--kernel", type=click.Choice(("linear", "rbf")), default="linear", help="psd-svm.")
+@click.option("--window-s", type=_POSITIVE, help="psd-svm: seconds a spectrum.  [default: 2]")
+@click.option("--svm-c", "c", type=_POSITIVE, default=1.0, help="Both SVMs: the penalty C.")
+def command(
+    data: Path,
+    recipe: str,
+    out: Path,
+    only: tuple[str, ...],
+    without: tuple[str, ...],
+    same_recording: str | None,
+    test_share: float,
+    seed: int,
+    **settings: Any,
+) -> None:
+    """Train a model on DATA: a CSV manifest, folders named by class, or recording folders."""
+    heeded = RECIPES[recipe].options | ({"split_by"} if test_share else set())
+    refuse_options(set(settings) - heeded, f"the recipe {recipe}")
+    items = chosen_items(data, only, without, same_recording)
+
+    from ..learning.recipe import TrainingOptions
+    from ..learning.train import train
+
+    options = TrainingOptions(recipe=recipe, seed=seed, say=say, **settings)
+    if test := train(items, options, out, test_share=test_share):
+        say(f"Kept {len(test)} recordings out; `drodetect evaluate --unseen` tests on them.")
+    click.echo(f"Wrote {out}")
