@@ -10,9 +10,10 @@ parameters:
   dtype: enum
   default: cf32
   options: [cf32, ci8]
-  option_labels: [Complex float, Signed byte pairs]
+  option_labels: [Complex, 8-bit I/Q]
   option_attributes:
-    type: [complex, sc8]
+    dtype: [complex, byte]
+    vlen: [1, 2]
   hide: part
 - {id: fft_size, label: FFT Size, dtype: int, default: '4096'}
 - {id: hop, label: Hop, dtype: int, default: '2048'}
@@ -20,7 +21,7 @@ parameters:
 - {id: window_s, label: Window (s), dtype: real, default: '2.0'}
 
 inputs:
-- {domain: stream, dtype: '${ sample_format.type }'}
+- {domain: stream, dtype: '${ sample_format.dtype }', vlen: '${ sample_format.vlen }'}
 
 outputs:
 - {domain: stream, dtype: float, vlen: '${ bins }'}

@@ -11,13 +11,14 @@ parameters:
   dtype: enum
   default: cf32
   options: [cf32, ci8]
-  option_labels: [Complex float, Signed byte pairs]
+  option_labels: [Complex, 8-bit I/Q]
   option_attributes:
-    type: [complex, sc8]
+    dtype: [complex, byte]
+    vlen: [1, 2]
   hide: part
 
 outputs:
-- {domain: stream, dtype: '${ sample_format.type }'}
+- {domain: stream, dtype: '${ sample_format.dtype }', vlen: '${ sample_format.vlen }'}
 
 templates:
   imports: from gnuradio import drodetect
@@ -26,6 +27,6 @@ templates:
 documentation: |-
   Plays a SigMF recording, an IQ WAV or a raw IQ file once, with its times, tunings and gaps as tags.
   A file that states another sample rate is refused.
-  Sample Format is that of the output. Byte pairs are quickest, and need an 8-bit file.
+  Sample Format is that of the output. 8-bit I/Q is quickest, and needs an 8-bit file.
 
 file_format: 1

@@ -109,7 +109,7 @@ class ChunkSource(GuardedBlock):
     ) -> None:
         super().__init__(name, outputs=[item], port=port)
         # Python costs tens of microseconds a call, so calls must be long.
-        self.set_min_output_buffer(buffer_items)
+        self.set_min_output_buffer(0, buffer_items)
         self._unsent: NDArray[Any] = np.empty(0)
 
     def next_chunk(self) -> Chunk | None:
