@@ -51,6 +51,11 @@ def distinct(items: Sequence[Item], sensor: str, say: Callable[[str], None]) -> 
     return kept
 
 
+def group_fingerprint(item: Item) -> str:
+    """Lets a model file recognise a group without carrying its name."""
+    return hashlib.sha256(repr((item.source, item.group)).encode()).hexdigest()[:12]
+
+
 def _digest(path: Path, sensor: str) -> NDArray[np.uint8]:
     """Empty if the recording lacks the sensor."""
     digest, blocks = hashlib.sha256(), 0

@@ -1,6 +1,5 @@
 """From labelled recordings to a model file, by any recipe."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ import numpy as np
 from ..decision.model import save_model
 from ..errors import InputError
 from ..recordings.manifest import Item
-from .duplicates import distinct
+from .duplicates import distinct, group_fingerprint
 from .recipe import Trained, TrainingOptions
 from .recipe_names import RECIPES, require_torch
 from .splits import split_shares, units_of
@@ -43,11 +42,6 @@ def train(
     }
     save_model(trained.graph, replace(trained.info, training=training), out)
     return [item for item in items if item in test]
-
-
-def group_fingerprint(item: Item) -> str:
-    """Lets a model file recognise a group without carrying its name."""
-    return hashlib.sha256(repr((item.source, item.group)).encode()).hexdigest()[:12]
 
 
 def _test_items(items: Sequence[Item], options: TrainingOptions, share: float) -> set[Item]:

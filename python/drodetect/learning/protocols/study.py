@@ -1,7 +1,6 @@
 """One run of a protocol: its data, its finished steps and its tables."""
 
 import json
-import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -14,31 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 from ...errors import InputError
 from ...recordings.manifest import Item
 from ..duplicates import distinct
+from ..table import Table, percent
+
+__all__ = ["Study", "Table", "percent"]
 
 FORMAT_VERSION = 1
-
-
-def percent(rate: float) -> str:
-    return "n/a" if math.isnan(rate) else f"{100 * rate:.2f}"
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[str | float]]
-    note: str = ""
-
-    def markdown(self) -> str:
-        lines = [
-            "| " + " | ".join(_cell(value) for value in row) + " |"
-            for row in (self.columns, ["---"] * len(self.columns), *self.rows)
-        ]
-        return "\n\n".join(filter(None, [f"## {self.title}", "\n".join(lines), self.note])) + "\n"
-
-
-def _cell(value: str | float) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value).replace("|", "\\|")
 
 
 @dataclass(frozen=True)
