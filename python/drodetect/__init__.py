@@ -19,6 +19,7 @@ _PYTHON_BLOCKS = (
     "fusion",
     "hackrf_source",
     "iq_file_source",
+    "link_scorer",
     "live_page",
     "microphone_source",
     "mqtt_output",

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <gnuradio/drodetect/api.h>
+
+#include <vector>
+
+namespace gr::drodetect
+{
+
+enum class waveform { burst, ofdm, droneid, analog_video };
+
+//! Bits of a burst's `detail`: what a stronger signal kept from view.
+enum hidden_part { hidden_start = 1, hidden_end = 2, hidden_middle = 4 };
+
+//! Something measured on the air. Whether it is a drone's link is decided later, over seconds.
+struct observation {
+    waveform kind;
+    double start_s;
+    double duration_s; //!< For OFDM, the time on air, without the gaps.
+    double offset_hz;  //!< From the tuning.
+    double width_hz;
+    double strength_dbfs;
+    //! Minus the log of the chance that noise passes the waveform's test. For a burst, the test is
+    //! for the cyclic prefix of 15 kHz OFDM, and 0 means that it has none.
+    double significance;
+    //! Burst: `hidden_part` bits. OFDM: the number of silent gaps. Analog video: line rate in Hz.
+    double detail;
+};
+
+//! What one unbroken stretch of samples at one tuning held: 24 ms, or less before a break.
+struct DRODETECT_API survey {
+    double start_s = 0;
+    double end_s = 0;
+    double center_hz = 0; //!< 0 when unknown.
+    double sample_rate_hz = 0;
+    int skipped = 0; //!< Candidates that were left unexamined, to bound the work.
+    std::vector<observation> observations;
+    std::vector<float> psd_db; //!< An averaged PSD that was completed in this stretch, if any.
+    double psd_start_s = 0;
+    double psd_end_s = 0;
+
+    //! As a message carries it: the seven numbers above in their order, the count of observations,
+    //! eight numbers for each, then the PSD.
+    std::vector<double> values() const;
+};
+
+} // namespace gr::drodetect

@@ -1,0 +1,193 @@
+#include "droneid_finder.h"
+#include "vectorize.h"
+
+#include <algorithm>
+
+namespace gr::drodetect
+{
+namespace
+{
+
+constexpr int carriers = 601;
+constexpr int delays = 1024;
+constexpr double width_hz = carriers * carrier_spacing_hz;
+constexpr double burst_s = 9 * symbol_s;
+constexpr int line_frames = spectrogram::frames_per_lag;
+constexpr double sweep_hz_per_frame = width_hz / line_frames;
+// A sweep that starts between two of these loses only its end.
+constexpr int frames_between_lines = 4;
+// Room for the second reference, two symbols later, and for sliding along the line.
+constexpr int lookahead_frames = 72;
+// Lines are compared with their parallels, so neither the noise floor nor Wi-Fi needs to be known.
+constexpr double parallel_hz = 1.1e6;
+constexpr int least_contrast = 6.5 * levels_per_db * line_frames;
+constexpr int clear_contrast = 10 * levels_per_db * line_frames;
+constexpr std::size_t max_sweeps = 12;
+// Noise passes at one of 1024 delays once in 10^5 tries, and it must pass for both roots.
+constexpr double least_significance = 18;
+
+std::vector<cf32> conjugate_zadoff_chu(int root)
+{
+    std::vector<cf32> values(carriers);
+    for (long k = 0; k < carriers; k++)
+        values[k] = std::polar<float>(1, M_PI * (root * k * (k + 1) % (2 * carriers)) / carriers);
+    return values;
+}
+
+//! Sums along the lines that start in each bin, and returns the best contrast among them.
+DRODETECT_VECTORIZE
+int sum_lines(level* __restrict sums, const level* __restrict levels, const int* steps, int bins,
+              int parallel)
+{
+    for (int bin = -parallel; bin < bins + parallel; bin++) {
+        level sum = 0;
+#pragma GCC unroll 16
+        for (int i = 0; i < line_frames; i++)
+            sum += levels[bin + steps[i]];
+        sums[bin] = sum;
+    }
+    level best = 0;
+    for (int bin = 0; bin < bins; bin++) {
+        const level beside = std::max(sums[bin - parallel], sums[bin + parallel]);
+        best = std::max<level>(best, std::max(sums[bin], beside) - beside);
+    }
+    return best;
+}
+
+} // namespace
+
+droneid_finder::droneid_finder(const spectrogram& view)
+    : d_view(view), d_symbol_fft(view.lag), d_delay_fft(delays),
+      d_spectrum(std::max(view.lag, delays)), d_first_reference(conjugate_zadoff_chu(600)),
+      d_second_reference(conjugate_zadoff_chu(147)), d_line_sums(3 * view.bins)
+{
+}
+
+void droneid_finder::find(bool last, survey& result)
+{
+    if (d_view.sample_rate < width_hz / 2)
+        return;
+    auto sweeps =
+        find_sweeps(std::max(frames_between_lines, d_view.first_new_frame() - lookahead_frames),
+                    d_view.frames() - (last ? line_frames : lookahead_frames));
+    std::sort(sweeps.begin(), sweeps.end(),
+              [](auto& a, auto& b) { return a.contrast > b.contrast; });
+    // A picture's ramps are sweeps too, by the hundred, and they do not mean a crowded band.
+    const bool has_video =
+        std::any_of(result.observations.begin(), result.observations.end(),
+                    [](auto& seen) { return seen.kind == waveform::analog_video; });
+    for (; sweeps.size() > max_sweeps; sweeps.pop_back())
+        result.skipped += !has_video && sweeps.back().contrast >= clear_contrast;
+    std::sort(sweeps.begin(), sweeps.end(),
+              [](auto& a, auto& b) { return a.middle.frame < b.middle.frame; });
+    for (const sweep& candidate : sweeps)
+        confirm(candidate.middle, result);
+}
+
+std::vector<droneid_finder::sweep> droneid_finder::find_sweeps(int first_frame, int end_frame)
+{
+    const int bins = d_view.bins;
+    // Sixteen levels are a vector, and a ragged end would cost more than all the rest.
+    const int parallel = std::lround(parallel_hz / d_view.bin_hz), margin = (parallel + 7) / 8 * 8;
+    level* sums = &d_line_sums[bins];
+    std::vector<sweep> sweeps;
+    for (int sense : {1, -1}) {
+        // A line that leaves the view runs on into the next row, much as the signal would alias.
+        int steps[line_frames];
+        for (int i = 0; i < line_frames; i++)
+            steps[i] = i * bins - std::lround(sense * (i - (line_frames - 1) / 2.0) *
+                                              sweep_hz_per_frame / d_view.bin_hz);
+        for (int frame = first_frame; frame < end_frame; frame += frames_between_lines) {
+            const int contrast = sum_lines(sums, d_view.levels(frame), steps, bins, margin);
+            if (contrast < least_contrast)
+                continue;
+            int bin = 0;
+            while (sums[bin] - std::max(sums[bin - margin], sums[bin + margin]) != contrast)
+                bin++;
+            const sweep found{{frame + (line_frames - 1) / 2.0, d_view.offset_hz(bin), sense},
+                              contrast};
+            const bool repeats = !sweeps.empty() && sweeps.back().middle.sense == sense &&
+                                 found.middle.frame - sweeps.back().middle.frame < line_frames;
+            if (!repeats)
+                sweeps.push_back(found);
+            else if (contrast > sweeps.back().contrast)
+                sweeps.back() = found;
+        }
+    }
+    return sweeps;
+}
+
+void droneid_finder::confirm(place middle, survey& result)
+{
+    // The same burst again: from the last survey, or as its own IQ image.
+    if (std::abs(d_view.time_of_frame(middle.frame) - d_latest_s) < 2 * symbol_s)
+        return;
+    double first = match(middle, d_first_reference);
+    if (first < least_significance)
+        return;
+    // Along a sweep, time and frequency trade against each other: slide to where it matches best.
+    for (double frames : {4.0, 4.0, 2.0, 1.0, 0.5})
+        for (double shift : {frames, -frames}) {
+            const place moved{middle.frame + shift,
+                              middle.offset_hz - middle.sense * shift * sweep_hz_per_frame,
+                              middle.sense};
+            if (const double significance = match(moved, d_first_reference); significance > first) {
+                first = significance;
+                middle = moved;
+                break;
+            }
+        }
+    // A whole number of carriers of tuning error only delays a Zadoff-Chu symbol. Try the
+    // fractions.
+    double second = 0;
+    for (int third = 0; third < 3; third++)
+        second = std::max(second,
+                          match({middle.frame + 2 * symbol_s / d_view.frame_s,
+                                 middle.offset_hz + third * carrier_spacing_hz / 3, middle.sense},
+                                d_second_reference));
+    if (second < least_significance)
+        return;
+    d_latest_s = d_view.time_of_frame(middle.frame);
+    result.observations.push_back({waveform::droneid, d_latest_s - 3.5 * symbol_s, burst_s,
+                                   middle.offset_hz, width_hz, power_to_db(d_band_power),
+                                   std::min(first, second), 0});
+}
+
+double droneid_finder::match(const place& middle, const std::vector<cf32>& reference)
+{
+    const int length = d_view.lag;
+    const int start = std::lround(d_view.middle_sample(middle.frame)) - length / 2;
+    if (start < 0 || start + length > d_view.sample_count())
+        return 0;
+    const cf32 turn = std::polar<float>(1, -2 * M_PI * middle.offset_hz / d_view.sample_rate);
+    cf32 phase = 1;
+    cf32* symbol = d_symbol_fft.input();
+    for (int i = 0; i < length; i++, phase *= turn) {
+        const cf32 value = d_view.samples()[start + i] * phase;
+        symbol[i] = middle.sense > 0 ? value : std::conj(value);
+    }
+    d_symbol_fft.execute(d_spectrum.data());
+
+    // Phase alone is used, so a strong narrow signal inside the band spoils only its own carriers.
+    cf32* products = d_delay_fft.input();
+    std::fill_n(products, delays, cf32{});
+    const int reach = std::min(carriers / 2, (length - 1) / 2);
+    d_band_power = 0;
+    for (int k = -reach; k <= reach; k++) {
+        const cf32 value = d_spectrum[k < 0 ? k + length : k];
+        const float power = std::norm(value) + 1e-30f;
+        products[k + reach] = value * reference[k + carriers / 2] / std::sqrt(power);
+        d_band_power += power / length / length;
+    }
+    d_delay_fft.execute(d_spectrum.data());
+    const auto power_at = [&](int delay) { return std::norm(d_spectrum[delay & (delays - 1)]); };
+    int best = 0;
+    float peak = 0;
+    for (int delay = 0; delay < delays; delay++)
+        if (power_at(delay) > peak)
+            peak = power_at(best = delay);
+    // With its neighbours, the peak does not depend on where it falls between two delays.
+    return (power_at(best - 1) + peak + power_at(best + 1)) / delays;
+}
+
+} // namespace gr::drodetect

@@ -1,0 +1,37 @@
+"""The RF chain's second half: surveys in, windows out."""
+
+from pathlib import Path
+from typing import Any
+
+import pmt
+
+from ..decision.rf_scorer import RfScorer
+from ..rf.survey import Survey
+from .base import MessageBlock
+
+
+def survey_to_message(survey: Survey) -> Any:
+    """The PDU that `link_finder` publishes."""
+    values = survey.to_values()
+    return pmt.cons(pmt.make_dict(), pmt.init_f64vector(len(values), values))
+
+
+def survey_from_message(message: Any) -> Survey:
+    return Survey.from_values(pmt.f64vector_elements(pmt.cdr(message)))
+
+
+class link_scorer(MessageBlock):
+    """Surveys at `in`, from `link_finder` or from storage, give windows at `scores`.
+
+    `model` is a PSD-SVM, for the spectra that the surveys carry. `site` is a file from `adapt`.
+    """
+
+    def __init__(self, model: str | Path = "", site: str | Path = "") -> None:
+        self.scorer = RfScorer(model, site)
+        super().__init__("link_scorer", port="scores", sensor="rf")
+
+    def receive(self, message: Any) -> None:
+        self.publish(self.scorer.push(survey_from_message(message)))
+
+    def finish(self) -> None:
+        self.publish(self.scorer.finish())

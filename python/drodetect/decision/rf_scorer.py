@@ -1,0 +1,153 @@
+"""From surveys to RF windows: the links that were seen or still stand, and a site's PSD-SVM."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..chunk import IqStream
+from ..rf.link import Link
+from ..rf.recognition import LinkRecogniser
+from ..rf.site import Site, load_site
+from ..rf.survey import Dwell, PsdSettings, Survey, Surveyor, dwells_of
+from .records import Health, Window
+from .rf_hold import LinkHold
+
+if TYPE_CHECKING:
+    from .rf_psd import PsdScorer
+
+IDENTITY = "link-signatures@1"
+WINDOW_S = 1.0
+NO_LINK_SCORE = -6.0
+ANALYSIS_SENSOR = "rf-analysis"
+"""The chain's health has its own name, so that it never overwrites the receiver's."""
+_SATURATED_SHARE = 0.2
+_RECOVERY_WINDOWS = 5
+
+
+class RfScorer:
+    """Gives a window about every second. `model` is a PSD-SVM, and `site` a file from `adapt`."""
+
+    def __init__(self, model: str | Path = "", site: str | Path = "") -> None:
+        self.psd_scorer: PsdScorer | None = None
+        self._site = load_site(site) if site else Site()
+        identities = [IDENTITY, *([self._site.identity] if site else [])]
+        if model:
+            from . import rf_psd  # ONNX Runtime is slow to load, and link signatures need none.
+
+            self.psd_scorer = rf_psd.PsdScorer(model)
+            identities.append(self.psd_scorer.model.identity)
+        self._identity = "+".join(identities)
+        self._recogniser = LinkRecogniser()
+        self._hold = LinkHold()
+        self._surveys: list[Survey] = []
+        self._psd_window: Window | None = None
+        self._saturated_windows_left = 0
+        self._problem = ""
+
+    @property
+    def psd_settings(self) -> PsdSettings | None:
+        """The spectra that the surveys must carry."""
+        return self.psd_scorer.settings if self.psd_scorer else None
+
+    def push(self, survey: Survey) -> list[Window | Health]:
+        """The window that this survey completes, if any, and any change of health."""
+        records: list[Window | Health] = []
+        if self._surveys and abs(survey.start_s - self._surveys[-1].end_s) > WINDOW_S:
+            records += self.finish()
+        self._surveys.append(survey)
+        if survey.psd and self.psd_scorer:
+            self.psd_scorer.check_input(survey.sample_rate_hz, None)
+            self._psd_window = self.psd_scorer.score(survey.psd) or self._psd_window
+        if survey.end_s - self._surveys[0].start_s >= WINDOW_S:
+            records += self.finish()
+        return records
+
+    def finish(self) -> list[Window | Health]:
+        """The window of whatever has been pushed since the last one."""
+        surveys, self._surveys = self._surveys, []
+        # A break just after a full survey leaves one of no length.
+        if not surveys or surveys[-1].end_s <= surveys[0].start_s:
+            return []
+        return [*self._health(surveys), self._window(surveys)]
+
+    def score(self, surveys: Iterable[Survey]) -> Iterator[Window]:
+        """Every window of a whole recording."""
+        for survey in surveys:
+            yield from (record for record in self.push(survey) if isinstance(record, Window))
+        yield from (record for record in self.finish() if isinstance(record, Window))
+
+    def _window(self, surveys: Sequence[Survey]) -> Window:
+        start_s, end_s = surveys[0].start_s, surveys[-1].end_s
+        found = self._recogniser.recognise(surveys)
+        foreign = [link for link in found if not self._site.owns(link)]
+        seen = [link for link in foreign if link.score >= 0]
+        dwells = dwells_of(surveys)
+        held, gone = self._hold.update(seen, dwells, end_s)
+        doubtful = [link for link in foreign if link.score < 0]
+        details: dict[str, Any] = {
+            "links": [link.to_json() for link in seen]
+            + [link.to_json() | {"held": True} for link in held],
+            "spans": [_span(dwell) for dwell in dwells],
+            "suspect_hz": _frequencies_hz([*gone, *doubtful, *seen[:1]]),
+        }
+        if own := [link for link in found if link.score >= 0 and self._site.owns(link)]:
+            details["site_links"] = [link.to_json() for link in own]
+        if skipped := sum(survey.skipped for survey in surveys):
+            details["skipped"] = skipped
+
+        # Odds add, so that neither detector can veto the other. Suspects count once, however many.
+        scores = [link.score for link in (*seen, *held, *doubtful[:1])] or [NO_LINK_SCORE]
+        psd = self._psd_window
+        if psd and start_s < psd.end_s + (psd.end_s - psd.start_s):
+            details["psd_score"] = psd.score
+            scores.append(psd.margin)
+        score = float(np.logaddexp.reduce(scores))
+        return Window("rf", start_s, end_s, score, 0.0, self._identity, details)
+
+    def _health(self, surveys: Sequence[Survey]) -> list[Health]:
+        self._saturated_windows_left -= 1
+        if sum(survey.skipped > 0 for survey in surveys) > _SATURATED_SHARE * len(surveys):
+            self._saturated_windows_left = _RECOVERY_WINDOWS
+        problem = ""
+        if self._saturated_windows_left > 0:
+            problem = "the band is saturated: some bursts are not examined"
+        elif self.psd_scorer and not self._suits_model(self.psd_scorer, surveys):
+            problem = (
+                f"{self.psd_scorer.model.path.name} is not used: it scores only a receiver that "
+                f"stays on {self.psd_scorer.center_hz / 1e6:g} MHz"
+            )
+        if problem == self._problem:
+            return []
+        self._problem = problem
+        return [
+            Health(ANALYSIS_SENSOR, "degraded" if problem else "ok", problem, surveys[-1].end_s)
+        ]
+
+    @staticmethod
+    def _suits_model(scorer: "PsdScorer", surveys: Sequence[Survey]) -> bool:
+        return all(scorer.knows(survey.center_hz) for survey in surveys)
+
+
+def score_iq(stream: IqStream, model: str | Path = "", site: str | Path = "") -> Iterator[Window]:
+    """The windows that `rf_chain` gives for a recording, without a flowgraph."""
+    scorer = RfScorer(model, site)
+    if scorer.psd_scorer:
+        scorer.psd_scorer.check_input(stream.sample_rate_hz, None)
+    surveyor = Surveyor(stream.sample_rate_hz, stream.sample_format, psd=scorer.psd_settings)
+    return scorer.score(surveyor.survey(stream.chunks()))
+
+
+def _frequencies_hz(links: Sequence[Link]) -> list[float]:
+    return [round(link.frequency_hz, -4) for link in links if link.tuning_hz]
+
+
+def _span(dwell: Dwell) -> dict[str, Any]:
+    """Without a tuning, the frequencies are unknown."""
+    center_hz, width_hz, observed_s = dwell
+    return {
+        "low_hz": center_hz - width_hz / 2 if center_hz else None,
+        "high_hz": center_hz + width_hz / 2 if center_hz else None,
+        "observed_s": round(observed_s, 6),
+    }
