@@ -23,7 +23,9 @@ _CONVERTER_NOISE = 0.06
 """The share of the noise density that arises after the filter."""
 _UNSEEN_GAIN = 0.05
 """A piece this far under the noise (26 dB) is left out."""
-_TONE_STEP = 512
+_LOUDEST_LSB = 2000.0
+"""Far into clipping, and within what the converter's arithmetic holds."""
+_TONE_STEP = 2048
 
 _Placed = tuple[int, int, Samples, np.complex64]
 """First sample, end, waveform and gain."""
@@ -36,8 +38,8 @@ class Flaws:
     noise_lsb: float = 3.0
     """RMS of I or Q, were the noise as dense everywhere as in the passband. It sets the gain."""
     dc_lsb: complex = 0j
-    image: complex = 0j
-    """The mirrored signal's relative amplitude."""
+    image: float = 0.0
+    """The mirrored signal's relative amplitude, from unequal gains of I and Q."""
     error_ppm: float = 0.0
     tilt_db: float = 0.0
     """Gain at the upper edge of the view over that at the lower."""
@@ -46,14 +48,36 @@ class Flaws:
     def draw(cls, seed: int) -> "Flaws":
         """A HackRF with a sensible gain setting."""
         rng = np.random.default_rng([seed, 3])
-        dc_phase, image_phase = random_phases(rng, 2)
+        dc_phase = random_phases(rng, 2)[0]
         return cls(
             noise_lsb=rng.uniform(2, 5),
             dc_lsb=rng.uniform(1, 5) * complex(dc_phase),
-            image=10 ** (rng.uniform(-40, -25) / 20) * complex(image_phase),
+            image=10 ** (rng.uniform(-40, -25) / 20),
             error_ppm=rng.uniform(-20, 20),
             tilt_db=rng.uniform(-1.5, 1.5),
         )
+
+
+class _Converter:
+    """Rounds and clips in 16-bit offset binary, which NumPy does several times faster."""
+
+    def __init__(self, flaws: Flaws) -> None:
+        i_gain, q_gain = 1 + abs(flaws.image), 1 - abs(flaws.image)
+        self._gains = np.resize(np.array([i_gain, q_gain], np.float32), 2 * _BLOCK)
+        self._limits = np.repeat(np.array([[0], [255]], np.int16), 2 * _BLOCK, axis=1)
+        self.offset = np.complex64(flaws.dc_lsb + 128.5 * complex(1 / i_gain, 1 / q_gain))
+        """Must be added to the signal."""
+
+    def digitise(self, signal: Samples, scratch: Samples, output: NDArray[np.int8]) -> None:
+        count = output.size
+        values, levels = signal.view(np.float32), scratch.view(np.int16)[:count]
+        values *= self._gains[:count]
+        np.copyto(levels, values, casting="unsafe")
+        np.maximum(levels, self._limits[0, :count], out=levels)
+        np.minimum(levels, self._limits[1, :count], out=levels)
+        codes = output.reshape(-1).view(np.uint8)
+        np.copyto(codes, levels, casting="unsafe")
+        codes ^= 128
 
 
 class Receiver:
@@ -75,7 +99,8 @@ class Receiver:
         self.bandwidth_hz = bandwidth_hz or USABLE_FRACTION * sample_rate_hz
         self._seed = seed
         self._noise = self._make_noise_bank()
-        self._noise_with_dc = self._noise + np.complex64(self.flaws.dc_lsb)
+        self._converter = _Converter(self.flaws)
+        self._noise_with_dc = self._noise + self._converter.offset
         self._view = lru_cache(maxsize=96)(self._make_view)
         self._noise_draws = lru_cache(maxsize=2)(self._draw_noise)
 
@@ -100,7 +125,7 @@ class Receiver:
                 a, b = max(start, low), min(stop, high)
                 part = total[a - low : b - low]
                 part += np.multiply(waveform[a - start : b - start], gain, scratch[: b - a])
-            self._digitise(total, scratch, output[low - first : high - first])
+            self._converter.digitise(total, scratch, output[low - first : high - first])
         return output
 
     def _response(self, offset_hz: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -132,15 +157,6 @@ class Receiver:
         np.multiply(self._noise[one + skip : one + skip + len(total)], turn, total)
         total += self._noise_with_dc[other + skip : other + skip + len(total)]
 
-    def _digitise(self, total: Samples, scratch: Samples, output: NDArray[np.int8]) -> None:
-        np.conjugate(total, scratch)
-        scratch *= np.complex64(self.flaws.image)
-        total += scratch
-        values = total.view(np.float32)
-        if values.max() > 127 or values.min() < -128:
-            np.clip(values, -128, 127, values)
-        np.copyto(output.reshape(-1), np.rint(values, values), casting="unsafe")
-
     def _place(self, emitter: Emitter, first: int, end: int, center_hz: float) -> list[_Placed]:
         rate_hz = self.sample_rate_hz
         tuned_hz = center_hz * (1 + self.flaws.error_ppm * 1e-6)
@@ -148,15 +164,18 @@ class Receiver:
         if not emitter.band_hz[0] - reach_hz < tuned_hz < emitter.band_hz[1] + reach_hz:
             return []
         sent = emitter.on_air((first - 1) / rate_hz, (end + 1) / rate_hz)
+        sent = sent[np.abs(sent["center_hz"] - tuned_hz) < reach_hz]
+        if not len(sent):
+            return []
         offset_hz = sent["center_hz"] - tuned_hz
         nearest_hz = np.maximum(np.abs(offset_hz) - 0.6 * emitter.width_hz, 0)
-        seen = np.abs(offset_hz) < reach_hz
-        seen &= np.abs(sent["gain"]) * self._response(nearest_hz) > _UNSEEN_GAIN
+        seen = np.abs(sent["gain"]) * self._response(nearest_hz) > _UNSEEN_GAIN
         sent, offset_hz = sent[seen], offset_hz[seen]
         noise_lsb = self.flaws.noise_lsb * math.sqrt(2 * emitter.width_hz / rate_hz)
         gains = sent["gain"] * np.float32(noise_lsb)
         if emitter.is_narrow:
             gains *= self._response(offset_hz)
+        gains /= np.maximum(np.abs(gains) / _LOUDEST_LSB, 1)
         starts = np.clip(np.rint(sent["start_s"] * rate_hz), first, end)
         stops = np.clip(np.rint((sent["start_s"] + sent["duration_s"]) * rate_hz), first, end)
         shifts = np.rint((sent["tape_s"] - sent["start_s"]) * rate_hz)
@@ -168,7 +187,8 @@ class Receiver:
                 # The view begins with one spare sample, for the rounding above.
                 waveform = view[start + shift + 1 : stop + shift + 1]
                 if emitter.is_narrow:
-                    waveform = waveform * _tone(hz / rate_hz, start, stop)
+                    tone = _tone(hz / rate_hz, start, stop)
+                    waveform = np.multiply(waveform, tone, tone)
                 placed.append((start, stop, waveform, gain))
         return placed
 
@@ -192,9 +212,14 @@ class Receiver:
 def _tone(cycles_per_sample: float, start: int, stop: int) -> Samples:
     """The product of a slow and a quick tone, which is far cheaper than a sine for each sample."""
     steps = np.arange(start // _TONE_STEP, (stop - 1) // _TONE_STEP + 1) * _TONE_STEP
-    both = phasor(np.concatenate([steps, np.arange(_TONE_STEP)]) * cycles_per_sample)
-    tone = (both[: len(steps), None] * both[len(steps) :]).ravel()
+    slow = np.exp(2j * np.pi * cycles_per_sample * steps).astype(np.complex64)
+    tone = (slow[:, None] * _quick_tone(cycles_per_sample)).ravel()
     return tone[start % _TONE_STEP :][: stop - start]
+
+
+@lru_cache(maxsize=1024)
+def _quick_tone(cycles_per_sample: float) -> Samples:
+    return phasor(np.arange(_TONE_STEP) * cycles_per_sample)
 
 
 def check_sample_rate(sample_rate_hz: float) -> None:

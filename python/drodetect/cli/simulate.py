@@ -1,0 +1,81 @@
+"""drodetect simulate"""
+
+from pathlib import Path
+
+import click
+
+_LINKS = (
+    "ocusync-video, ocusync-control, droneid, analog-video, expresslrs, frsky, flysky, spektrum, "
+    "futaba, or none for a radio-silent drone"
+)
+
+
+@click.command("simulate", context_settings={"show_default": True})
+@click.option("--out", required=True, type=Path, metavar="FOLDER", help="A new or empty folder.")
+@click.option("--seconds", type=float, default=20.0, metavar="N", help="IQ takes 2 bytes a sample.")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Draws the visit.")
+@click.option("--site", type=click.IntRange(0), metavar="N", help="Draws the place [the seed].")
+@click.option("--drone/--no-drone", default=True, help="Whether anything flies.")
+@click.option("--link", default="ocusync-video", metavar="NAME", help=f"{_LINKS}.")
+@click.option("--inaudible", is_flag=True, help="The drone makes no sound.")
+@click.option("--snr", type=float, default=22.0, metavar="DB", help="Of the link, when nearest.")
+@click.option(
+    "--traffic",
+    type=click.Choice(["none", "light", "busy", "saturated"]),
+    default="busy",
+    help="Wi-Fi, Bluetooth and the rest.",
+)
+@click.option("--wind", type=float, default=2.0, metavar="M/S", help="Mean wind speed.")
+@click.option("--plan", default="paper", metavar="PLAN", help="default, 2.4, 5.8, paper, or MHz.")
+@click.option("--rate", type=float, metavar="HZ", help="Of the IQ, 8e6 to 100e6 [the plan's].")
+@click.option("--array", default="respeaker", metavar="respeaker|FILE.csv", help="Microphones.")
+@click.option("--only", type=click.Choice(["audio", "rf"]), help="Write one sensor.")
+def command(
+    out: Path,
+    seconds: float,
+    seed: int,
+    site: int | None,
+    drone: bool,
+    link: str,
+    inaudible: bool,
+    snr: float,
+    traffic: str,
+    wind: float,
+    plan: str,
+    rate: float | None,
+    array: str,
+    only: str | None,
+) -> None:
+    """Write a simulated recording folder: sound, IQ, labels and a flight log.
+
+    A multirotor flies past in the middle of the scene, with its radio link among Wi-Fi and
+    Bluetooth. The same options give the same samples.
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from ..recordings.geometry import read_array
+    from ..simulation.scene import Scene
+    from ..simulation.scene_folder import size_bytes, write_scene
+
+    scene = Scene(
+        seed,
+        seconds,
+        site=site,
+        drone=drone,
+        link=None if link == "none" else link,
+        audible=not inaudible,
+        snr_db=snr,
+        traffic=traffic,
+        wind_m_s=wind,
+        array_m=read_array(array),
+        plan=plan,
+        iq_rate_hz=rate,
+    )
+    audio, rf = only != "rf", only != "audio"
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Simulating", total=size_bytes(scene, audio=audio, rf=rf))
+        write_scene(scene, out, audio=audio, rf=rf, progress=lambda size: bar.advance(task, size))
+    visits = [f"a drone from {start_s:g} to {end_s:g} s" for start_s, end_s in scene.visits]
+    click.echo(f"{out}: {seconds:g} s, simulated, with {visits[0] if visits else 'no drone'}")
