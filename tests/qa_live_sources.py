@@ -52,7 +52,7 @@ def test_iq_is_bit_exact_and_every_setting_reaches_the_device(hackrf, sample_for
     hackrf.air(air)
     source = drodetect.hackrf_source("hackrf=0", 0, "paper", sample_format, True, 24, 30, 9e6)
     with running(source, iq_item(sample_format)) as chunks:
-        wait_for(lambda: source.vitals.delivered_s > 0.3 and len(chunks) > 2)
+        wait_for(lambda: source.vitals.received_s > 0.3 and len(chunks) > 2)
     samples = np.concatenate([chunk.samples for chunk in chunks])[: len(air)]
     expected = air if sample_format == "ci8" else (air[:, 0] + 1j * air[:, 1]) / 128
     assert np.array_equal(samples, expected)

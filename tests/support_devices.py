@@ -58,9 +58,15 @@ class StandInHackRF:
         self.air(noise(1 << 20, 2, 6, np.int8))
 
     def air(self, samples, center_hz=None):
-        """Loop int8 [n, 2], at one tuning or at all others. Set it before the device is opened."""
+        """Loop int8 [n, 2], at one tuning or at all others.
+
+        Once the device is open, the air can be replaced only by as many samples.
+        """
         name = "air.ci8" if center_hz is None else f"air-{center_hz:.0f}.ci8"
-        samples.tofile(self.folder / name)
+        (self.folder / name).touch()
+        with (self.folder / name).open("r+b") as file:  # In place: the device has it mapped.
+            file.write(samples.tobytes())
+            file.truncate()
 
     def fault(self, word):
         """One of unplugged, stalled, hung, crash, constant, clipping and slow; or "" for none."""

@@ -13,7 +13,7 @@ _WAIT_S = 0.2
 
 
 class LiveSource(ChunkSource):
-    """Never blocks and never ends: while its device is away, it says so on `health`."""
+    """Never blocks, and ends only when told to. While its device is away, it says so on `health`."""
 
     def __init__(self, name: str, item: np.dtype[Any], device: Device, buffer_items: int) -> None:
         super().__init__(name, item, buffer_items=buffer_items, port="health")
@@ -23,11 +23,18 @@ class LiveSource(ChunkSource):
     def vitals(self) -> Vitals:
         return self.reader.vitals
 
+    def end(self) -> None:
+        """Close the device and end the stream, so that the flowgraph drains as after a file."""
+        self.reader.stop(wait=False)
+
     def begin(self) -> None:
         self.reader.start()
 
     def next_chunk(self) -> Chunk | None:
-        return self.reader.read(_WAIT_S)
+        chunk = self.reader.read(_WAIT_S if self.reader.is_running else 0)
+        if chunk is None and not self.reader.is_running:
+            raise StopIteration
+        return chunk
 
     def finish(self) -> None:
         self.reader.stop()

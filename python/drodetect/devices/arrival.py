@@ -13,7 +13,7 @@ from typing import NamedTuple
 _BLOCK_S = 0.75
 _MAX_DRIFT = 500e-6
 _STEADY_S = 0.015
-_RATE_TOLERANCE = 0.03
+RATE_TOLERANCE = 0.03
 
 
 class _Arrival(NamedTuple):
@@ -83,9 +83,7 @@ class ArrivalClock:
     def rate_is_wrong(self) -> bool:
         """A lasting error. One loss, or one backlog, upsets no more than two steps alike."""
         errors = [_rate_hz(*step) / self._sample_rate_hz - 1 for step in pairwise(self._floors)]
-        return len(errors) == 3 and (
-            min(errors) > _RATE_TOLERANCE or max(errors) < -_RATE_TOLERANCE
-        )
+        return len(errors) == 3 and (min(errors) > RATE_TOLERANCE or max(errors) < -RATE_TOLERANCE)
 
 
 def _rate_hz(earlier: _Arrival, later: _Arrival) -> float:
@@ -102,15 +100,16 @@ class Anchors:
     def __init__(self, sample_rate_hz: float, tolerance_s: float) -> None:
         self._sample_rate_hz = sample_rate_hz
         self._tolerance_s = tolerance_s
-        self._next_s = 0.0
+        self.next_s = 0.0
+        """The end of the latest chunk."""
         self._last_length_s = 0.0
 
     def place(self, true_s: float, length: int, *, gap_s: float | None = None) -> float | None:
         """The next chunk's anchor, if any. `gap_s` is what is known of a gap before it."""
-        counted_s = self._next_s + (gap_s or 0.0)
+        counted_s = self.next_s + (gap_s or 0.0)
         anchor_s = None if gap_s is None else counted_s
         if abs(true_s - counted_s) > self._tolerance_s:
-            anchor_s = max(true_s, self._next_s - 0.9 * self._last_length_s)
+            anchor_s = max(true_s, self.next_s - 0.9 * self._last_length_s)
         self._last_length_s = length / self._sample_rate_hz
-        self._next_s = (counted_s if anchor_s is None else anchor_s) + self._last_length_s
+        self.next_s = (counted_s if anchor_s is None else anchor_s) + self._last_length_s
         return anchor_s

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..errors import DrodetectError
+from ..errors import DrodetectError, InputError
 
 RESPEAKER_RATE_HZ = 16_000
 RESPEAKER_CHANNELS = 6
@@ -12,6 +12,10 @@ RESPEAKER_RAW_CHANNELS = (1, 2, 3, 4)
 """Channel 0 is processed for speech, which suppresses a steady rotor, and 5 is playback."""
 _VIRTUAL_CHANNELS = 32
 _CARD_NUMBER = re.compile(r"\s*\(hw:\d+,\d+\)$")
+
+
+class AbsentError(DrodetectError):
+    """No such microphone is there now."""
 
 
 class Input(NamedTuple):
@@ -82,7 +86,7 @@ def choose_input(inputs: Sequence[Input], name: str) -> Input:
         return matches[0]
     names = ", ".join(repr(entry.name) for entry in matches or inputs)
     if matches:
-        raise DrodetectError(f"{name!r} fits several microphones: {names}")
+        raise InputError(f"{name!r} fits several microphones: {names}")
     if not inputs:
-        raise DrodetectError("absent: no microphone is plugged in, or another program holds it")
-    raise DrodetectError(f"absent: no microphone is called {name!r}; there is {names}")
+        raise AbsentError("absent: no microphone is plugged in, or another program holds it")
+    raise AbsentError(f"absent: no microphone is called {name!r}; there is {names}")

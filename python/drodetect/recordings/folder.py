@@ -15,6 +15,7 @@ AUDIO_FILE = "audio.wav"
 AUDIO_TIMES_FILE = "audio-times.json"
 IQ_META_FILE = "rf.sigmf-meta"
 IQ_DATA_FILE = "rf.sigmf-data"
+SURVEYS_FILE = "rf-features.jsonl"
 
 
 @dataclass(frozen=True)

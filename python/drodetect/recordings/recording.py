@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..chunk import AudioStream, IqStream
 from ..errors import InputError
@@ -15,6 +16,7 @@ from .folder import (
     IQ_DATA_FILE,
     IQ_META_FILE,
     NOTES_FILE,
+    SURVEYS_FILE,
     FolderNotes,
     read_notes,
 )
@@ -22,6 +24,9 @@ from .iq_file import RAW_SUFFIXES, open_iq
 from .sigmf_file import SIGMF_SUFFIXES
 from .timed_audio import TimedAudio
 from .wav_layout import read_wav_layout
+
+if TYPE_CHECKING:
+    from .survey_file import SurveyFile
 
 _SOUND_SUFFIXES = AUDIO_SUFFIXES | NEEDS_CONVERSION_SUFFIXES
 _COMPRESSED_ARCHIVES = (".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
@@ -38,10 +43,12 @@ class Recording:
     notes: FolderNotes = field(default_factory=FolderNotes)
     assumption: str = ""
     """What was inferred rather than stated. Tell the user."""
+    surveys: "SurveyFile | None" = None
+    """In place of `iq`, where only the radio's features were kept."""
 
     @property
     def duration_s(self) -> float:
-        return max(stream.duration_s for stream in (self.audio, self.iq) if stream)
+        return max(stream.duration_s for stream in (self.audio, self.iq, self.surveys) if stream)
 
 
 def open_recording(
@@ -97,9 +104,17 @@ def _open_folder(name: str, folder: Path) -> Recording:
         empty.append(IQ_DATA_FILE)
     elif any(folder.glob("rf.sigmf-*")):
         iq = open_iq(folder / IQ_META_FILE)
-    if audio is None and iq is None:
+    surveys = None
+    if (folder / SURVEYS_FILE).exists() and (folder / SURVEYS_FILE).stat().st_size == 0:
+        empty.append(SURVEYS_FILE)
+    elif iq is None and (folder / SURVEYS_FILE).exists():
+        from .survey_file import SurveyFile  # Sound alone does not wait for the radio's libraries.
+
+        surveys = SurveyFile(folder / SURVEYS_FILE)
+    if audio is None and iq is None and surveys is None:
         raise InputError(f"{name}: has no samples in {AUDIO_FILE} or {IQ_DATA_FILE}")
-    return Recording(name, audio, iq, notes, "".join(f"{file} holds no samples" for file in empty))
+    assumption = "; ".join(f"{file} holds nothing" for file in empty)
+    return Recording(name, audio, iq, notes, assumption, surveys)
 
 
 def find_recordings(path: str | Path) -> list[str]:

@@ -1,6 +1,7 @@
 """Writes a recording folder. It opens whole at every moment, whatever ends the writer."""
 
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,18 +13,27 @@ from .folder import (
     AUDIO_FILE,
     AUDIO_TIMES_FILE,
     IQ_META_FILE,
+    SURVEYS_FILE,
     FolderNotes,
     write_notes,
 )
 from .growing_files import GrowingFile, GrowingJson, GrowingWav
 from .sigmf_file import GAP_KEY, TIME_KEY
+from .survey_file import SurveyWriter
 from .timed_audio import Anchor
 
 
 class SigmfWriter:
     """8-bit SigMF, with a capture for each retune, gap and time anchor."""
 
-    def __init__(self, meta_path: Path, sample_rate_hz: float, hardware: str = "") -> None:
+    def __init__(
+        self,
+        meta_path: Path,
+        sample_rate_hz: float,
+        zero_utc: datetime | None = None,
+        hardware: str = "",
+    ) -> None:
+        self._zero_utc = zero_utc
         fields = {
             "core:datatype": "ci8",
             "core:version": "1.2.0",
@@ -46,6 +56,9 @@ class SigmfWriter:
             capture: dict[str, Any] = {"core:sample_start": self._data.size_bytes // 2}
             if self._center_hz:
                 capture["core:frequency"] = self._center_hz
+            if self._zero_utc and not self._meta.length:
+                utc = (self._zero_utc + timedelta(seconds=start_s)).astimezone(UTC)
+                capture["core:datetime"] = f"{utc:%Y-%m-%dT%H:%M:%S.%fZ}"
             self._meta.append_entry(capture | {TIME_KEY: start_s, GAP_KEY: chunk.gap})
         self._data.append(np.ascontiguousarray(chunk.samples).reshape(-1).view(np.uint8).data)
 
@@ -55,7 +68,10 @@ class SigmfWriter:
 
 
 class RecordingWriter:
-    """16-bit audio and 8-bit SigMF on one clock. A sensor without a rate is left out."""
+    """16-bit audio and 8-bit SigMF on one clock. A sensor without a rate is left out.
+
+    With `features_only`, the IQ is reduced to its PSD vectors and link observations.
+    """
 
     def __init__(
         self,
@@ -66,6 +82,7 @@ class RecordingWriter:
         audio_channels: int = 1,
         iq_rate_hz: float | None = None,
         iq_hardware: str = "",
+        features_only: bool = False,
     ) -> None:
         require_unused(folder)
         folder.mkdir(parents=True, exist_ok=True)
@@ -79,7 +96,11 @@ class RecordingWriter:
             self._files.enter_context(closing(self._audio))
             self._files.enter_context(closing(self._audio_times))
         if iq_rate_hz:
-            self._iq = SigmfWriter(folder / IQ_META_FILE, iq_rate_hz, iq_hardware)
+            self._iq = (
+                SurveyWriter(folder / SURVEYS_FILE, iq_rate_hz)
+                if features_only
+                else SigmfWriter(folder / IQ_META_FILE, iq_rate_hz, notes.start_utc, iq_hardware)
+            )
             self._files.enter_context(closing(self._iq))
 
     def write_audio(self, chunk: Chunk) -> None:

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pmt
 from gnuradio import gr
 from numpy.typing import ArrayLike
 
 from ..blocks.fusion import fusion
+from ..blocks.messages import to_message
 from ..decision.fusion import FusionRule
 from ..decision.model import load_model
+from ..decision.records import Health
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,23 @@ class DetectorFlowgraph(gr.top_block):
             source, rf_chain(sample_rate_hz, sample_format, model=model, site=site)
         )
 
+    def add_surveys(self, surveys: Any) -> None:
+        """Score a SurveyFile, in place of a source of IQ and its chain."""
+        from gnuradio import blocks
+
+        from ..blocks.survey_replay import SurveyReplay
+
+        replay = SurveyReplay(surveys, self.options.rf_model, self.options.rf_site)
+        self.connect(replay, blocks.null_sink(1))
+        self.msg_connect(replay, "scores", self.fusion, "in")
+
     def add_health(self, source: Any) -> None:
         """Listen to a live source's `health` port."""
         self.msg_connect(source, "health", self.fusion, "in")
+
+    def announce(self, health: Health) -> None:
+        """Send word of something other than a sensor to the log and the outputs."""
+        self.fusion._post(pmt.intern("in"), to_message(health))
 
     def add_log(self, log: Any) -> None:
         """Outputs added after this hear of a record only once it is stored."""

@@ -19,7 +19,7 @@ def replay(
     recording: Recording, options: DetectorOptions, receiver: Callable[[Record], object]
 ) -> None:
     """Give `receiver` each record as it is decided. Any error names the recording."""
-    sensors = {"audio": recording.audio, "rf": recording.iq}
+    sensors = {"audio": recording.audio, "rf": recording.iq or recording.surveys}
     scored: set[str] = set()
 
     def receive(record: Record) -> None:
@@ -51,6 +51,8 @@ def replay_flowgraph(recording: Recording, options: DetectorOptions) -> Detector
         flowgraph.add_audio(audio_file_source(audio), audio.sample_rate_hz, audio.channels)
     if iq := recording.iq:
         flowgraph.add_rf(iq_file_source(iq), iq.sample_rate_hz, iq.sample_format)
+    if recording.surveys:
+        flowgraph.add_surveys(recording.surveys)
     return flowgraph
 
 

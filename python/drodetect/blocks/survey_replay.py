@@ -1,0 +1,36 @@
+"""Stands in for a source and the RF chain, when a recording kept features and no IQ."""
+
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..decision.rf_scorer import RfScorer
+from ..errors import InputError
+from ..recordings.survey_file import SurveyFile
+from .base import WORK_DONE, GuardedBlock
+
+
+class SurveyReplay(GuardedBlock):
+    """Windows out of `scores`. Its stream, a byte a survey, only makes the scheduler call it."""
+
+    def __init__(self, surveys: SurveyFile, model: str | Path = "", site: str | Path = "") -> None:
+        self._scorer = RfScorer(model, site)
+        if self._scorer.psd_settings not in (None, surveys.psd_settings):
+            raise InputError(f"{model}: needs other spectra than those kept in {surveys.path}")
+        self._surveys = iter(surveys)
+        super().__init__("survey_replay", outputs=[np.dtype(np.uint8)], port="scores", sensor="rf")
+
+    def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
+        count = 0
+        for survey in islice(self._surveys, len(outputs[0])):
+            self.publish(self._scorer.push(survey))
+            count += 1
+        if count == 0:
+            self.finish_once()
+        return count or WORK_DONE
+
+    def finish(self) -> None:
+        self.publish(self._scorer.finish())

@@ -1,0 +1,49 @@
+"""drodetect doctor"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..station.stopping import stop_on_signals
+from .live_options import FILE, Seconds, device_options, settings_of
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+@click.command("doctor")
+@device_options
+@click.option("--seconds", type=Seconds(1), default=5.0, metavar="N", help="Listen for this long.")
+@click.option("--folder", type=FILE, default=".", metavar="FOLDER", help="Where you will record.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else.")
+@click.pass_context
+def command(
+    context: click.Context,
+    config: Path | None,
+    seconds: float,
+    folder: Path,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Run the detector on the devices for a few seconds, and say what needs attention.
+
+    The exit status is 1 if a check failed, and 0 if there were at most warnings.
+    """
+    stop = stop_on_signals()
+    from ..outputs.lines import printable
+    from ..station.checkup import check_up
+    from ..station.sensors import find_sensors
+
+    settings = settings_of(config, options)
+    failed = False
+    for result in check_up(settings, find_sensors(settings), seconds, folder, stop):
+        failed |= result.verdict == "failed"
+        if as_json:
+            click.echo(json.dumps({"type": "check", **result._asdict()}))
+            continue
+        verdict = click.style(f"{result.verdict:<8}", _COLOURS[result.verdict])
+        click.echo(f"{verdict}{result.subject:<19}{printable(result.finding)}")
+        if result.advice:
+            click.echo(f"{'':<27}{click.style(result.advice, bold=True)}")
+    context.exit(int(failed))

@@ -1,0 +1,71 @@
+"""The options that `doctor`, `record` and `monitor` share."""
+
+import math
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from ..station.settings import Settings
+
+FILE = click.Path(path_type=Path, readable=False)
+FEATURES_HELP = "Keep the radio's PSD vectors and link observations instead of its IQ."
+_SETTING_OF_OPTION = {
+    "mic": "microphone.name",
+    "array": "microphone.array",
+    "radio": "radio.device",
+    "plan": "radio.plan",
+    "audio_model": "microphone.model",
+    "rf_model": "radio.model",
+    "rf_site": "radio.site",
+    "log": "log.path",
+}
+
+
+class Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(seconds := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number", param, ctx)
+        return seconds
+
+
+def device_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.option("--config", type=FILE, metavar="FILE.toml", help="The station's settings."),
+        click.option("--mic", metavar="NAME|none", help="[a ReSpeaker, or else the default input]"),
+        click.option("--array", metavar="respeaker|FILE.csv|none", help="Microphone positions."),
+        click.option("--radio", metavar="ARGS|none", help="A gr-osmosdr string [hackrf=0]."),
+        click.option(
+            "--plan", metavar="NAME|MHZ", help="default, 2.4, 5.8, paper, or 2400-2483.5."
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def settings_of(config: Path | None, options: dict[str, Any]) -> "Settings":
+    """The file's settings, with the command line's on top."""
+    from ..station.settings import load_settings
+
+    overrides = {}
+    for option, value in options.items():
+        is_file = option not in ("mic", "radio", "plan") and value not in (
+            None,
+            "none",
+            "respeaker",
+        )
+        overrides[_SETTING_OF_OPTION[option]] = str(Path(value).absolute()) if is_file else value
+    return load_settings(config, overrides)
+
+
+def say(text: str) -> None:
+    """A remark, on standard error. A full disk under that must not end a station."""
+    from ..outputs.lines import printable
+
+    with suppress(OSError):
+        print(printable(text), file=sys.stderr, flush=True)

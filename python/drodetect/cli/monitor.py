@@ -1,0 +1,62 @@
+"""drodetect monitor"""
+
+import getpass
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..station.stopping import stop_on_signals
+from .live_options import FEATURES_HELP, FILE, Seconds, device_options, say, settings_of
+
+
+@click.command("monitor")
+@device_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else.")
+@click.option("--log", metavar="FILE", help="The SQLite log [under ~/.local/state/drodetect].")
+@click.option("--audio-model", metavar="FILE", help="Instead of the shipped one.")
+@click.option("--rf-model", metavar="FILE", help="A site's psd-svm, to add its score.")
+@click.option("--rf-site", metavar="FILE", help="Permanent emitters, from adapt.")
+@click.option("--record", "folder", type=FILE, metavar="FOLDER", help="Record while detecting.")
+@click.option("--features", is_flag=True, help=f"With --record: {FEATURES_HELP}")
+@click.option("--seconds", type=Seconds(0, min_open=True), metavar="N", help="Stop after this.")
+@click.option("--systemd-unit", is_flag=True, help="Print a unit that runs this command, and exit.")
+def command(
+    config: Path | None,
+    as_json: bool,
+    folder: Path | None,
+    features: bool,
+    seconds: float | None,
+    systemd_unit: bool,
+    **options: Any,
+) -> None:
+    """Watch with the microphone and the radio that are plugged in, until stopped.
+
+    Alarms and each sensor's health are shown, logged and sent on. A sensor that is absent or fails
+    is reported, and is reopened when it returns.
+    """
+    if features and not folder:
+        raise click.UsageError("--features needs --record")
+    if systemd_unit and folder:
+        raise click.UsageError(
+            "a service cannot --record: it would find the folder used on restart"
+        )
+    stop = stop_on_signals()
+    from ..station.sensors import find_sensors
+    from ..station.station import Station
+    from ..station.systemd import unit_text
+
+    settings = settings_of(config, options)
+    with Station(settings, find_sensors(settings), say) as station:
+        if systemd_unit:
+            arguments = sys.argv[sys.argv.index("monitor") + 1 :]
+            arguments.remove("--systemd-unit")
+            click.echo(unit_text(arguments, getpass.getuser(), os.getcwd()), nl=False)
+            return
+        station.open_outputs()
+        if folder:
+            station.record_to(folder, features_only=features)
+        view = "json" if as_json else "panel" if sys.stdout.isatty() else "lines"
+        station.watch(stop, view, seconds)

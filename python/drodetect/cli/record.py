@@ -1,0 +1,54 @@
+"""drodetect record"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..station.stopping import stop_on_signals
+from .live_options import FEATURES_HELP, FILE, Seconds, device_options, say, settings_of
+
+
+@click.command("record")
+@click.argument("folder", type=FILE)
+@device_options
+@click.option("--seconds", type=Seconds(0, min_open=True), metavar="N", help="[until Ctrl-C]")
+@click.option("--features", is_flag=True, help=FEATURES_HELP)
+@click.option("--label", type=click.Choice(["drone", "other"]), help="What is there at the start.")
+@click.option("--note", default="", metavar="TEXT", help="Kept with the recording.")
+def command(
+    folder: Path,
+    config: Path | None,
+    seconds: float | None,
+    features: bool,
+    label: str | None,
+    note: str,
+    **options: Any,
+) -> None:
+    """Record the microphone and the radio on one clock, into a new FOLDER.
+
+    Press u when a drone goes up and d when it is down; `train` reads those labels. IQ takes 144 GB
+    an hour at 20 MS/s, and --features about a thousandth of that.
+    """
+    stop = stop_on_signals()
+    from ..recordings.writer import require_unused
+    from ..station.acquisition import open_together, record
+    from ..station.sensors import find_sensors
+
+    require_unused(folder)
+    settings = settings_of(config, options)
+    # A sensor that was asked for by any setting must be there. Otherwise, take what is plugged in.
+    sections = {"audio": settings.microphone, "rf": settings.radio}
+    required = {sensor for sensor, section in sections.items() if section.model_fields_set}
+    sensors = open_together(find_sensors(settings), required, stop, say)
+    record(
+        folder,
+        settings,
+        sensors,
+        stop,
+        say,
+        seconds=seconds,
+        features_only=features,
+        label=label,
+        note=note,
+    )

@@ -1,0 +1,168 @@
+"""What `doctor` finds: the installation, and a few seconds of the real detector."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from gnuradio import gr
+
+from .. import __version__, live_clock
+from ..blocks.record_sink import record_sink
+from ..decision.records import Health, Record, Window
+from ..devices.arrival import RATE_TOLERANCE
+from ..devices.microphone import list_inputs
+from ..devices.process import DeviceError
+from ..devices.reader import Vitals
+from ..outputs.watch import SENSOR_NAMES
+from .recorder import recordable_bytes
+from .sensors import Sensors, detector_flowgraph
+from .settings import Settings
+from .supervisor import supervise
+
+_DRIVERS = {"audio": ("pyaudio", "python3-pyaudio"), "rf": ("osmosdr", "gr-osmosdr")}
+_OPENING_LIMIT_S = 20.0
+_FEATURE_BYTES_PER_S = 30_000
+_LEAST_IDLE = 0.15
+# Below these, the converter's own noise rivals the signal's. Above, peaks clip.
+_USEFUL_DBFS = {"audio": (-80.0, -12.0), "rf": (-40.0, -12.0)}
+_GAIN_CONTROL = {"audio": "the capture level (alsamixer)", "rf": "lna_gain_db and vga_gain_db"}
+# By words in a health's detail.
+_ADVICE = {
+    "absent": "Plug it in, or leave it out with {option} none.",
+    "cannot open": "Close any program that is using it. Your user needs the group {group}.",
+    "constant": "Unmute it, or unplug it and plug it in again.",
+    "clipping": "Lower {gain}, or move away from what overloads it.",
+    "wrong rate": "Give it a USB port of its own, or set a sample_rate_hz that it offers.",
+    "lost samples": "Give it a USB port of its own, with a short cable, and close busy programs.",
+    "not keeping up": "Close busy programs, use mains power, or lower the radio's sample_rate_hz.",
+    "are dead": "Check the array's cables and firmware.",
+    "are needed": "Set fewer channels, or load the ReSpeaker's six-channel firmware.",
+    "": "Unplug it and plug it in again, and try another cable or port.",
+}
+
+
+class Finding(NamedTuple):
+    verdict: str
+    """One of "ok", "warning" and "failed"."""
+    subject: str
+    finding: str
+    advice: str = ""
+
+
+def _judged(fine: bool, subject: str, finding: str, advice: str) -> Finding:
+    return Finding("ok", subject, finding) if fine else Finding("warning", subject, finding, advice)
+
+
+def check_up(
+    settings: Settings, sensors: Sensors, seconds: float, folder: Path, stop: threading.Event
+) -> Iterator[Finding]:
+    flowgraph = detector_flowgraph(settings, sensors)
+    yield Finding("ok", "install", f"drodetect {__version__} on GNU Radio {gr.version()}")
+    for module, package in map(_DRIVERS.__getitem__, sensors.sources):
+        if find_spec(module) is None:
+            yield Finding("failed", "install", f"{module} is missing", f"apt install {package}")
+    if sensors.microphone:
+        with suppress(DeviceError):  # The microphone's own check reports it.
+            names = ", ".join(repr(entry.name) for entry in list_inputs())
+            yield Finding("ok", "sound inputs", names or "none")
+    trial = _Trial(sensors, seconds, stop)
+    flowgraph.add_output(record_sink(trial.handle))
+    supervise(flowgraph, sensors.sources, stop, trial.tick)
+    for sensor, source in sensors.sources.items():
+        yield from _check_sensor(sensor, trial, source.reader.device.sample_rate_hz)
+    if trial.idle is not None:
+        finding = f"{trial.idle:.0%} of {os.cpu_count()} cores spare while detecting"
+        yield _judged(trial.idle > _LEAST_IDLE, "processor", finding, _ADVICE["not keeping up"])
+    yield _check_disk(folder, sensors)
+
+
+class _Trial:
+    """Lets the detector run until each sensor has listened for `seconds`, or has failed."""
+
+    def __init__(self, sensors: Sensors, seconds: float, stop: threading.Event) -> None:
+        self._sources, self._seconds, self._stop = sensors.sources, seconds, stop
+        self._deadline_s = live_clock.now_s() + seconds + _OPENING_LIMIT_S
+        self._first_s: dict[str, float] = {}
+        self._first_ticks: tuple[int, int] | None = None
+        self.idle: float | None = None
+        self.vitals = dict.fromkeys(self._sources, Vitals())
+        self.troubles: dict[str, Health] = {}
+        self.models: dict[str, str] = {}
+
+    def handle(self, record: Record) -> None:
+        if isinstance(record, Window):
+            self.models[record.sensor] = record.model
+
+    def tick(self) -> None:
+        now_s, waiting = live_clock.now_s(), False
+        for sensor, source in self._sources.items():
+            vitals = self.vitals[sensor] = source.vitals
+            if vitals.health and (vitals.health.state == "degraded" or vitals.has_failed):
+                self.troubles.setdefault(sensor, vitals.health)
+            if vitals.received_s or vitals.has_failed:
+                self._first_s.setdefault(sensor, now_s)
+            due_s = self._first_s.get(sensor, now_s) + self._seconds
+            waiting |= now_s < due_s and not vitals.has_failed
+        if len(self._first_s) == len(self._sources):
+            idle, total = _processor_ticks()
+            self._first_ticks = self._first_ticks or (idle, total)
+            if total > self._first_ticks[1]:
+                self.idle = (idle - self._first_ticks[0]) / (total - self._first_ticks[1])
+        if not waiting or now_s > self._deadline_s:
+            self._stop.set()
+
+
+def _processor_ticks() -> tuple[int, int]:
+    """Idle and total time since boot. Work at low priority gives way, so it counts as idle."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return ticks[1] + ticks[3] + ticks[4], sum(ticks)
+
+
+def _check_sensor(sensor: str, trial: _Trial, rate_hz: float) -> Iterator[Finding]:
+    name, vitals = SENSOR_NAMES[sensor], trial.vitals[sensor]
+    health = vitals.health or Health(sensor, "down", "no answer")
+    if health.state != "down":
+        health = trial.troubles.get(sensor, health)
+    words = {"option": "--mic", "group": "audio", "gain": _GAIN_CONTROL[sensor]}
+    if sensor == "rf":
+        words |= {"option": "--radio", "group": "plugdev"}
+    advice = next(text for key, text in _ADVICE.items() if key in health.detail).format(**words)
+    if health.state == "down":
+        yield Finding("failed", name, health.detail, advice)
+        return
+    yield Finding("ok", name, vitals.description)
+    if health.state == "degraded":
+        yield Finding("warning", name, health.detail, advice)
+    if measured_hz := vitals.measured_rate_hz:
+        fine = abs(measured_hz / rate_hz - 1) < RATE_TOLERANCE
+        finding = f"{measured_hz:,.0f} samples a second measured, of {rate_hz:,.0f}"
+        yield _judged(fine, f"{name} rate", finding, _ADVICE["wrong rate"])
+    if levels := vitals.levels:
+        (low_dbfs, high_dbfs), loudest_dbfs = _USEFUL_DBFS[sensor], max(levels.rms_dbfs)
+        shown = levels.rms_dbfs if sensor == "audio" else [loudest_dbfs]
+        finding = f"{', '.join(f'{dbfs:.0f}' for dbfs in shown)} dBFS"
+        finding += f"; {levels.clipped_fraction:.2%} clipped"
+        advice = f"{'Raise' if loudest_dbfs < low_dbfs else 'Lower'} {words['gain']}."
+        yield _judged(low_dbfs <= loudest_dbfs <= high_dbfs, f"{name} level", finding, advice)
+    finding = f"{vitals.lost_s:.2f} s"
+    yield _judged(not vitals.lost_s, f"{name} losses", finding, _ADVICE["lost samples"])
+    finding = f"from {trial.models[sensor]}" if sensor in trial.models else "none came"
+    advice = "Listen for longer with --seconds."
+    yield _judged(sensor in trial.models, f"{name} scores", finding, advice)
+
+
+def _check_disk(folder: Path, sensors: Sensors) -> Finding:
+    free_bytes = max(0.0, recordable_bytes(folder))
+    sound_bytes_per_s = 2 * sensors.channels * sensors.audio_rate_hz
+    hours = free_bytes / (sound_bytes_per_s + 2 * sensors.iq_rate_hz) / 3600
+    finding = f"{free_bytes / 1e9:.1f} GB at {folder.absolute()}: {hours:,.1f} h of recording"
+    advice = "Free some space."
+    if sensors.radio:
+        feature_hours = free_bytes / (sound_bytes_per_s + _FEATURE_BYTES_PER_S) / 3600
+        finding += f", or about {feature_hours:,.0f} h with --features"
+        advice = "Free some space, or record with --features."
+    return _judged(hours >= 0.5, "disk", finding, advice)

@@ -1,0 +1,125 @@
+"""What `monitor` shows: JSON Lines, plain lines, or a live panel on a terminal."""
+
+import os
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from .. import live_clock
+from ..blocks.live_source import LiveSource
+from ..decision.records import Event, Health, Record, Window
+from ..outputs.lines import clock, json_line, printable, text_line
+from ..outputs.run import Run, iso_utc
+from ..outputs.watch import SENSOR_NAMES, Watch
+
+_BANNERS = {
+    "drone": ("DRONE", "bold white on red"),
+    "clear": ("CLEAR", "bold black on green"),
+    "partly_deaf": ("PARTLY DEAF", "bold black on yellow"),
+    "deaf": ("DEAF", "bold white on magenta"),
+    "starting": ("STARTING", "bold reverse"),
+}
+_COLOURS = {"ok": "green", "degraded": "yellow", "down": "red", "starting": "dim"}
+_BAR_CELLS = 10
+
+
+class LineView:
+    """A line for each event and change of health; with `as_json`, for each window too."""
+
+    def __init__(self, run: Run, stop: threading.Event, *, as_json: bool = False) -> None:
+        self._run, self._stop, self._as_json = run, stop, as_json
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        pass
+
+    def show(self, record: Record) -> None:
+        try:
+            if self._as_json:
+                self._print(json_line(record, self._run.recording))
+            elif not isinstance(record, Window):
+                self._print(f"{iso_utc(self._run.utc(_time_s(record)))}  {text_line(record)}")
+        except BrokenPipeError:
+            self._stop.set()
+        except OSError:
+            pass  # Standard output is on a full disk. Alarms still have their other ways out.
+
+    def _print(self, line: str) -> None:
+        # Unbuffered, so that a failed line is not left to fail again at exit.
+        os.write(sys.stdout.fileno(), f"{line}\n".encode(errors="replace"))
+
+
+class PanelView(LineView):
+    """The same lines, above a panel of the station's state."""
+
+    def __init__(self, run: Run, stop: threading.Event, sources: Mapping[str, LiveSource]) -> None:
+        super().__init__(run, stop)
+        self._sources = sources
+        self._watch = Watch(live_clock.now_s(), replay=False)
+        self._windows: dict[str, Window] = {}
+        self._events = 0
+        self._lock = threading.Lock()
+        self._live = Live(console=Console(), get_renderable=self._panel, refresh_per_second=2)
+
+    def __enter__(self) -> Self:
+        self._live.start()
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        with suppress(OSError):  # The terminal may be gone.
+            self._live.stop()
+
+    def show(self, record: Record) -> None:
+        with self._lock:
+            self._watch.push(record, live_clock.now_s())
+            if isinstance(record, Window):
+                self._windows[record.sensor] = record
+            elif isinstance(record, Event):
+                self._events = record.number
+        super().show(record)
+
+    def _print(self, line: str) -> None:
+        self._live.console.print(Text(line), soft_wrap=True)
+
+    def _panel(self) -> Group:
+        now_s = live_clock.now_s()
+        with self._lock:
+            state, sensors = self._watch.state(now_s), self._watch.sensors(now_s)
+        word, style = ("STOPPED", "bold reverse") if self._stop.is_set() else _BANNERS[state]
+        banner = Text.assemble(
+            (f"  {word}  ", style),
+            f"  {printable(self._run.station)}, up {clock(now_s)[:-3]}, {self._events} event(s)",
+        )
+        table = Table(box=None, header_style="dim", pad_edge=False)
+        for heading in ("sensor", "state", "level", "probability"):
+            table.add_column(heading, no_wrap=True, min_width=len(heading))
+        table.add_column("")
+        for name, sensor in sensors.items():
+            readings = self._readings(name) if sensor.state in ("ok", "degraded") else ("", "")
+            state_text = Text(sensor.state, _COLOURS[sensor.state])
+            detail = Text(printable(sensor.detail))
+            table.add_row(SENSOR_NAMES.get(name, name), state_text, *readings, detail)
+        return Group(Text(), banner, table)
+
+    def _readings(self, sensor: str) -> tuple[str, Text]:
+        levels = self._sources[sensor].vitals.levels if sensor in self._sources else None
+        score = Text()
+        if window := self._windows.get(sensor):
+            bar = f"{'#' * round(window.probability * _BAR_CELLS):.<{_BAR_CELLS}}"
+            score = Text(f"{bar} {window.probability:.2f}", "red" if window.detected else "")
+        return f"{max(levels.rms_dbfs):.0f} dBFS" if levels else "", score
+
+
+def _time_s(record: Event | Health) -> float:
+    if isinstance(record, Health):
+        return record.time_s
+    return record.alarm_s if record.end_s is None else record.end_s

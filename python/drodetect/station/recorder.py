@@ -1,0 +1,168 @@
+"""Records live sensors. A slow or full disk costs the recording, and never the detector."""
+
+import shutil
+import threading
+from collections import deque
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ..chunk import Chunk, SampleClock
+from ..decision.records import Health, Record, to_json
+from ..recordings.folder import Label, write_notes
+from ..recordings.writer import RecordingWriter
+
+_MOST_WAITING_BYTES = 40_000_000
+_NOTES_EVERY_S = 0.5
+_MOST_HEALTH_NOTES = 1000
+_RESERVE_BYTES, _RESERVE_FRACTION = 500_000_000, 0.02
+
+
+class _Track:
+    """One sensor's chunks. After a dropped one, the next says where it belongs."""
+
+    def __init__(self, sample_rate_hz: float) -> None:
+        self._clock = SampleClock(sample_rate_hz)
+        self._center_hz: float | None = None
+        self.dropped = False
+        self.start_s: float | None = None
+
+    def follow(self, chunk: Chunk) -> Chunk:
+        start_s = self._clock.advance(chunk)
+        self._center_hz = chunk.center_hz or self._center_hz
+        if self.start_s is None:
+            self.start_s = start_s
+        dropped, self.dropped = self.dropped, False
+        return Chunk(chunk.samples, start_s, True, self._center_hz) if dropped else chunk
+
+
+class Recorder:
+    """Any thread may call it. `now_s` reads the recording's clock. Trouble goes to `announce`."""
+
+    def __init__(
+        self,
+        writer: RecordingWriter,
+        rates_hz: dict[str, float],
+        now_s: Callable[[], float],
+        announce: Callable[[Health], object],
+    ) -> None:
+        self._writer, self._now_s, self._announce = writer, now_s, announce
+        self._tracks = {sensor: _Track(rate_hz) for sensor, rate_hz in rates_hz.items()}
+        self._jobs: deque[tuple[Callable[[], None], int]] = deque()
+        self._waiting_bytes = 0
+        self._changed = threading.Condition()
+        self._closing = self._notes_are_stale = False
+        self.drone_is_up = False
+        self.fell_behind = False
+        self.problem = ""
+        """Why the recording has stopped, if it has."""
+        self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
+        self._thread.start()
+
+    def hear(self, chunk: Chunk) -> None:
+        self._take("audio", chunk, self._writer.write_audio)
+
+    def see(self, chunk: Chunk) -> None:
+        self._take("rf", chunk, self._writer.write_iq)
+
+    def handle(self, record: Record) -> None:
+        """Note a change of health."""
+        if isinstance(record, Health):
+            with self._changed:
+                history = self._writer.notes.about.setdefault("health", [])
+                if len(history) < _MOST_HEALTH_NOTES:
+                    history.append(to_json(replace(record, time_s=max(0.0, self._now_s()))))
+                    self._notes_are_stale = True
+
+    def mark(self, *, up: bool) -> None:
+        """The drone is up, or down, from now. Time outside the marks then counts as drone-free."""
+        with self._changed:
+            notes = self._writer.notes
+            self._extend_label()
+            notes.labels = notes.labels or []
+            if up and not self.drone_is_up:
+                notes.labels.append(Label(now_s := max(0.0, self._now_s()), now_s + 0.001))
+            self.drone_is_up, self._notes_are_stale = up, True
+
+    def close(self, timeout_s: float = 1.0) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        self._thread.join(timeout_s)
+
+    def _take(self, sensor: str, chunk: Chunk, write: Callable[[Chunk], None]) -> None:
+        track = self._tracks[sensor]
+        is_first = track.start_s is None
+        chunk = track.follow(chunk)
+        with self._changed:
+            if is_first:
+                self._writer.notes.about[f"{sensor}_start_s"] = track.start_s
+                self._notes_are_stale = True
+            # The sound is a trickle beside the IQ, and is not given up for it.
+            if self._waiting_bytes > _MOST_WAITING_BYTES * (1.2 if sensor == "audio" else 1):
+                track.dropped = True
+                if not self.fell_behind:
+                    self.fell_behind = True
+                    self._say("degraded", "the disk is too slow, so the recording has gaps")
+            else:
+                self.submit(partial(write, chunk), chunk.samples.nbytes)
+
+    def submit(self, job: Callable[[], None], size_bytes: int = 0) -> None:
+        """Have the recorder's thread write something, in its turn."""
+        with self._changed:
+            if not self.problem:
+                self._jobs.append((job, size_bytes))
+                self._waiting_bytes += size_bytes
+                self._changed.notify()
+
+    def _work(self) -> None:
+        try:
+            with self._writer:
+                self._write_until_closed()
+        except OSError as error:
+            with self._changed:
+                self.problem = f"stopped after {self._now_s():.1f} s: {error.strerror or error}"
+                self._jobs.clear()
+                self._waiting_bytes = 0
+            self._say("down", self.problem)
+
+    def _write_until_closed(self) -> None:
+        notes_due_s = 0.0
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._jobs or self._closing, _NOTES_EVERY_S)
+                self._extend_label()
+                if self._closing and not self._jobs:
+                    return
+                job, size_bytes = self._jobs.popleft() if self._jobs else (None, 0)
+                self._waiting_bytes -= size_bytes
+            if job:
+                job()
+            if self._now_s() >= notes_due_s:
+                notes_due_s = self._now_s() + _NOTES_EVERY_S
+                self._keep_up_notes()
+
+    def _keep_up_notes(self) -> None:
+        stale, self._notes_are_stale = self._notes_are_stale or self.drone_is_up, False
+        if stale:
+            with self._changed:
+                notes = deepcopy(self._writer.notes)
+            write_notes(self._writer.folder, notes)
+        if recordable_bytes(self._writer.folder) <= 0:
+            raise OSError("the disk is full")
+
+    def _extend_label(self) -> None:
+        """An open label is kept up to date, so that it survives a kill."""
+        if self.drone_is_up and (labels := self._writer.notes.labels):
+            labels[-1] = replace(labels[-1], end_s=max(labels[-1].end_s, self._now_s()))
+
+    def _say(self, state: str, detail: str) -> None:
+        self._announce(Health("recording", state, detail, self._now_s()))
+
+
+def recordable_bytes(folder: Path) -> float:
+    """The free space at or above `folder`, less a reserve for the log and the system."""
+    usage = shutil.disk_usage(next(p for p in (folder, *folder.absolute().parents) if p.exists()))
+    return usage.free - min(_RESERVE_BYTES, _RESERVE_FRACTION * usage.total)
