@@ -54,6 +54,10 @@ CREATE TABLE peaks (
     minute_utc INTEGER NOT NULL, run INTEGER NOT NULL, sensor TEXT NOT NULL, margin REAL NOT NULL,
     PRIMARY KEY (run, sensor, minute_utc)
 ) WITHOUT ROWID;
+CREATE TABLE outbox (
+    receiver TEXT NOT NULL, id TEXT NOT NULL, written_utc REAL NOT NULL, alert TEXT NOT NULL,
+    UNIQUE (receiver, id)
+);
 CREATE TABLE silences (start_utc REAL NOT NULL, end_utc REAL NOT NULL, reason TEXT NOT NULL)
 """
 
@@ -61,6 +65,13 @@ CREATE TABLE silences (start_utc REAL NOT NULL, end_utc REAL NOT NULL, reason TE
 def default_log_path() -> Path:
     state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
     return Path(state) / "drodetect" / "log.sqlite"
+
+
+def station_log(path: str | Path) -> Path:
+    """A log that exists. An empty path means the default one."""
+    path = Path(path or default_log_path()).expanduser()
+    open_log(path, create=True).close()
+    return path
 
 
 def create_private(path: Path) -> None:

@@ -60,5 +60,6 @@ def _trim_summaries(connection: sqlite3.Connection, cutoff_utc: float) -> bool:
         cutoff,
     )
     connection.execute("DELETE FROM silences WHERE end_utc < :cutoff", cutoff)
+    connection.execute("DELETE FROM outbox WHERE written_utc < :cutoff", cutoff)
     connection.execute("DELETE FROM runs WHERE written_utc < :cutoff", cutoff)
     return connection.total_changes > changes_before

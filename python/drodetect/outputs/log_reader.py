@@ -5,6 +5,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +19,7 @@ Row = dict[str, Any]
 
 HEARTBEAT_LOST_S = 5.0
 MAX_NOTE_CHARACTERS = 2000
+LONGEST_SILENCE_S = 86_400.0
 # A log may come from anyone, so it cannot offer any other file of this machine as evidence.
 _PICTURES = {".png": "image/png", ".jpg": "image/jpeg"}
 EVIDENCE_TYPES = {
@@ -38,6 +40,8 @@ class Evidence:
     path: Path
     media_type: str
     start_s: float | None
+    size_bytes: int
+    modified_utc: float
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,9 @@ class LogReader:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._connection.close()
 
     def query(self, sql: str, **values: object) -> Iterator[Row]:
@@ -79,11 +86,23 @@ class LogReader:
         return list(
             self.query(
                 f"""SELECT *, {_RUNNING} AS running FROM runs
-                WHERE last_utc >= :since AND min(start_utc, last_utc) < :until ORDER BY key""",
+                WHERE iif(replay, last_utc, max(last_utc, written_utc)) >= :since
+                    AND min(start_utc, last_utc - last_s) < :until ORDER BY key""",
                 since=since_utc,
                 until=until_utc,
             )
         )
+
+    def period(self) -> tuple[float, float] | None:
+        """From the first record to the last."""
+        (row,) = self.query(
+            """SELECT min(first_utc) AS since, max(last_utc) AS until FROM (
+                SELECT min(start_utc) AS first_utc, max(end_utc) AS last_utc FROM listening
+                UNION ALL SELECT min(start_utc), max(coalesce(end_utc, alarm_utc)) FROM events
+                UNION ALL SELECT min(time_utc), max(time_utc) FROM health
+                UNION ALL SELECT NULL, max(written_utc) FROM runs WHERE NOT replay)"""
+        )
+        return None if row["since"] is None else (row["since"], row["until"])
 
     def current_run(self) -> Row | None:
         """The live run if there is one, or else the latest."""
@@ -101,6 +120,11 @@ class LogReader:
         sql = f"{_EVENTS} ORDER BY alarm_utc DESC, events.id DESC LIMIT :count OFFSET :skip"
         return [_event(row) for row in self.query(sql, count=count, skip=skip)]
 
+    def event(self, event_id: str) -> Row:
+        for row in list(self.query(f"{_EVENTS} WHERE events.id = :id", id=event_id)):
+            return _event(row)
+        raise InputError(f"{self.path.name}: no event {event_id}")
+
     def open_events(self, run_key: int) -> list[Row]:
         sql = f"{_EVENTS} WHERE end_s IS NULL AND run = :run"
         return [_event(row) for row in self.query(sql, run=run_key)]
@@ -108,18 +132,31 @@ class LogReader:
     def windows(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         """Run by run, and by time within a run."""
         for run in self.runs(since_utc, until_utc):
-            yield from self.run_windows(run, since_utc, until_utc)
+            source, heading_deg = _source(run), run["heading_deg"]
+            for window, end_utc in self._run_windows(run["key"], since_utc, until_utc):
+                bearing_deg = compass_bearing_deg(window.details.get("azimuth_deg"), heading_deg)
+                yield to_json(window) | source | {"end_utc": end_utc, "bearing_deg": bearing_deg}
 
-    def run_windows(self, run: Row, since_utc: float, until_utc: float) -> Iterator[Row]:
-        sql = """SELECT windows.*, identity FROM windows JOIN models ON model = models.key
+    def last_windows(
+        self, run_key: int, last_utc: float, length_s: float
+    ) -> Iterator[tuple[Window, float]]:
+        """The end of a run: each window, with its end in UTC."""
+        return self._run_windows(run_key, last_utc - length_s, last_utc + 1.0)
+
+    def _run_windows(
+        self, run_key: int, since_utc: float, until_utc: float
+    ) -> Iterator[tuple[Window, float]]:
+        sql = """SELECT sensor, start_s, end_s, score, threshold, identity AS model, details,
+            end_utc FROM windows JOIN models ON windows.model = models.key
             WHERE run = :run AND end_utc >= :since AND end_utc < :until ORDER BY end_utc"""
-        source = _source(run)
-        for row in self.query(sql, run=run["key"], since=since_utc, until=until_utc):
-            fields = (row[name] for name in ("sensor", "start_s", "end_s", "score", "threshold"))
-            details = json.loads(row["details"]) if row["details"] else {}
-            window = to_json(Window(*fields, row["identity"], details))  # type: ignore[call-arg]
-            bearing_deg = compass_bearing_deg(details.get("azimuth_deg"), run["heading_deg"])
-            yield window | source | {"end_utc": row["end_utc"], "bearing_deg": bearing_deg}
+        for row in self.query(sql, run=run_key, since=since_utc, until=until_utc):
+            end_utc = row.pop("end_utc")
+            row["details"] = json.loads(row["details"]) if row["details"] else {}
+            yield Window(**row), end_utc
+
+    def latest_health(self, run_key: int) -> list[Row]:
+        sql = "SELECT *, max(rowid) FROM health WHERE run = :run GROUP BY sensor"
+        return list(self.query(sql, run=run_key))
 
     def health(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         sql = """SELECT health.*, station, recording, replay, simulated FROM health
@@ -135,8 +172,12 @@ class LogReader:
         for row in self.query("SELECT * FROM evidence WHERE event = :id", id=event_id):
             path = (self.path.parent / row["path"]).resolve()
             media_type = EVIDENCE_TYPES.get(row["kind"], {}).get(path.suffix.lower())
-            if media_type and path.is_file():
-                found[row["kind"]] = Evidence(path, media_type, row["start_s"])
+            with suppress(OSError):
+                if media_type and path.is_file():
+                    status = path.stat()
+                    found[row["kind"]] = Evidence(
+                        path, media_type, row["start_s"], status.st_size, status.st_mtime
+                    )
         return found
 
     def mark(self, event_id: str, mark: str | None, note: str | None = None) -> None:
@@ -145,7 +186,7 @@ class LogReader:
             raise InputError(f"a note holds at most {MAX_NOTE_CHARACTERS} characters")
         sql = "UPDATE events SET mark = :mark, note = coalesce(:note, note) WHERE id = :id"
         if not list(self.query(f"{sql} RETURNING id", id=event_id, mark=mark, note=note)):
-            raise InputError(f"{self.path}: no event {event_id}")
+            raise InputError(f"{self.path.name}: no event {event_id}")
 
     def marked_alarms(self) -> list[MarkedAlarm]:
         """Every marked event whose sound can still be had."""
@@ -166,6 +207,8 @@ class LogReader:
 
     def silence(self, duration_s: float, reason: str = "") -> None:
         """Hold back alerts from now on for so long. 0 ends a silence."""
+        if not 0 <= duration_s <= LONGEST_SILENCE_S:
+            raise InputError(f"a silence lasts at most {LONGEST_SILENCE_S / 3600:.0f} hours")
         list(self.query("UPDATE silences SET end_utc = :now WHERE end_utc > :now"))
         if duration_s > 0:
             sql = "INSERT INTO silences VALUES (:now, :now + :duration, :reason)"

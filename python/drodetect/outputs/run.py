@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from .. import live_clock
+from ..errors import InputError
 
 SENSORS = ("audio", "rf")
 _SMALLEST_STEP_S = 0.05
@@ -19,6 +20,20 @@ class Place:
     longitude_deg: float | None = None
     heading_deg: float | None = None
     """Compass direction of the array's +x axis, clockwise from true north."""
+
+    def __post_init__(self) -> None:
+        if (self.latitude_deg is None) != (self.longitude_deg is None):
+            raise InputError("a position needs both latitude_deg and longitude_deg")
+        for name, limit_deg in (("latitude_deg", 90), ("longitude_deg", 180), ("heading_deg", 360)):
+            if not abs(getattr(self, name) or 0.0) <= limit_deg:
+                raise InputError(f"{name} must be between -{limit_deg} and {limit_deg}")
+
+
+def check_station_name(name: str) -> str:
+    """It is one level of an MQTT topic."""
+    if not (0 < len(name) <= 64 and name.isprintable()) or set(name) & set("/+#"):
+        raise InputError(f"station name {name!r}: use 1 to 64 characters, and none of / + #")
+    return name
 
 
 def compass_bearing_deg(azimuth_deg: float | None, heading_deg: float | None) -> float | None:

@@ -1,0 +1,50 @@
+id: drodetect_live_page
+label: Live Page
+category: '[Drodetect]'
+flags: [python]
+
+parameters:
+- {id: run, label: Station, dtype: raw, default: None}
+- {id: log, label: Log File, dtype: file_save, default: '', hide: part}
+- {id: audio_rate, label: Audio Rate, dtype: real, default: '0'}
+- {id: channels, label: Channels, dtype: int, default: '1', hide: part}
+- {id: iq_rate, label: IQ Rate, dtype: real, default: '0'}
+- id: sample_format
+  label: IQ Format
+  dtype: enum
+  options: [ci8, cf32]
+  option_attributes:
+    dtype: [byte, complex]
+    vlen: [2, 1]
+  hide: part
+- {id: host, label: Host, dtype: string, default: 127.0.0.1, hide: part}
+- {id: port, label: Port, dtype: int, default: '8737'}
+
+inputs:
+- domain: stream
+  label: audio
+  dtype: float
+  vlen: ${channels}
+  multiplicity: ${ 1 if audio_rate else 0 }
+- domain: stream
+  label: iq
+  dtype: ${sample_format.dtype}
+  vlen: ${sample_format.vlen}
+  multiplicity: ${ 1 if iq_rate else 0 }
+- {domain: message, id: in}
+
+templates:
+  imports: from gnuradio import drodetect
+  make: >-
+    drodetect.live_page(${run}, ${log}, audio_rate=${audio_rate}, channels=${channels},
+    iq_rate=${iq_rate}, sample_format='${sample_format}', host=${host}, port=${port})
+
+documentation: |-
+  Serves the live page at http://HOST:PORT/. Connect "in" after Event Log.
+
+  Station: the ID of a Station block, or None for a live one called "station".
+  Log File: the one that Event Log writes; empty for the default. The list of events comes from it.
+  Audio Rate, IQ Rate: in Hz. Each that is not 0 adds an input, for the spectrogram or the waterfall.
+  Host: any address but loopback needs a token in the environment variable DRODETECT_PAGE_TOKEN.
+
+file_format: 1

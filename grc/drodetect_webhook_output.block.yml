@@ -1,0 +1,42 @@
+id: drodetect_webhook_output
+label: Webhook Output
+category: '[Drodetect]'
+flags: [python]
+
+parameters:
+- {id: url, label: URL, dtype: string, default: ''}
+- {id: run, label: Station, dtype: raw, default: None}
+- {id: log, label: Log File, dtype: file_save, default: '', hide: part}
+- id: body
+  label: Body
+  dtype: enum
+  options: [json, text]
+  option_labels: [JSON, Text]
+- {id: ca_file, label: CA File, dtype: file_open, default: '', hide: part}
+- {id: cert_file, label: Certificate, dtype: file_open, default: '', hide: part}
+- {id: key_file, label: Key, dtype: file_open, default: '', hide: part}
+
+inputs:
+- {domain: message, id: in}
+
+asserts:
+- ${ url != '' }
+
+templates:
+  imports: from gnuradio import drodetect
+  make: >-
+    drodetect.webhook_output(${url}, ${run}, ${log}, body='${body}',
+    tls=drodetect.TlsFiles(${ca_file}, ${cert_file}, ${key_file}))
+
+documentation: |-
+  Posts each alarm, its end, and each sensor's failure and return. Connect it after Event Log.
+  A slow or dead receiver never delays the flowgraph, and later gets what it missed, in order.
+
+  URL: http:// or https://, with USER:PASSWORD@ if needed. It is saved with the flowgraph.
+  Station: the ID of a Station block, or None for a live one called "station".
+  Body: the whole alert as JSON, or its one sentence as text, for phone notifications.
+  Log File: the one that Event Log writes; empty for the default. It holds silences, which
+  "drodetect silence" and Live Page set, and alerts that are not yet delivered.
+  CA File, Certificate, Key: PEM files for TLS. Empty trusts the system's authorities.
+
+file_format: 1

@@ -1,0 +1,92 @@
+"""The live page, served from inside a flowgraph."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gnuradio import gr
+
+from ..chunk import Chunk
+from ..decision.records import Record
+from ..outputs.alerts.outbox import Outbox
+from ..outputs.log_file import station_log
+from ..outputs.run import Run
+from ..outputs.web.columns import ColumnMaker
+from ..outputs.web.feed import LiveFeed
+from ..outputs.web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
+from ..outputs.web.server import PageServer
+from ..outputs.web.station_routes import station_routes
+from .base import ChunkSink, MessageBlock
+from .tags import audio_item, iq_item
+
+
+class live_page(gr.hier_block2):
+    """Shows the records at `in`, and the events in `log`, at `url`.
+
+    It has an audio input for the spectrogram if `audio_rate` is given, and after that an IQ input
+    for the waterfall if `iq_rate` is. The page outlives the flowgraph, to show that it has
+    stopped, until `close` or the end of the process.
+    """
+
+    def __init__(
+        self,
+        run: Run | None = None,
+        log: str | Path = "",
+        *,
+        audio_rate: float = 0.0,
+        channels: int = 1,
+        iq_rate: float = 0.0,
+        sample_format: str = "cf32",
+        host: str = DEFAULT_HOST,
+        port: int = DEFAULT_PORT,
+        token: str | None = None,
+        names: Sequence[str] = (),
+        outboxes: Sequence[Outbox] = (),
+    ) -> None:
+        address = PageAddress(host, port, token, names)
+        feed = LiveFeed(run or Run(), outboxes)
+        streams = [
+            ("audio", audio_rate, audio_item(channels)),
+            ("rf", iq_rate, iq_item(sample_format)),
+        ]
+        streams = [stream for stream in streams if stream[1] > 0]
+        self._server = PageServer(station_routes(feed, station_log(log)), address)
+        self.url = self._server.url
+
+        sizes = [item.itemsize for _, _, item in streams]
+        inputs = gr.io_signature.makev(len(sizes), len(sizes), sizes or [0])
+        super().__init__("live_page", inputs, gr.io_signature(0, 0, 0))
+        self.message_port_register_hier_in("in")
+        self.msg_connect(self, "in", _Records(feed, self._server), "in")
+        for index, (sensor, rate_hz, item) in enumerate(streams):
+            self.connect((self, index), _Spectra(feed, ColumnMaker(sensor, rate_hz), item))
+
+    def close(self) -> None:
+        self._server.close()
+
+
+class _Records(MessageBlock):
+    def __init__(self, feed: LiveFeed, server: PageServer) -> None:
+        super().__init__("live_page")
+        self._feed, self._server = feed, server
+
+    def begin(self) -> None:
+        self._feed.ended = False
+        self._server.start()
+
+    def handle(self, record: Record) -> None:
+        self._feed.push(record)
+
+    def finish(self) -> None:
+        self._feed.ended = True
+
+
+class _Spectra(ChunkSink):
+    def __init__(self, feed: LiveFeed, maker: ColumnMaker, item: np.dtype[Any]) -> None:
+        super().__init__("live_page_spectra", item)
+        self._feed, self._maker = feed, maker
+
+    def take(self, chunk: Chunk) -> None:
+        for column in self._maker.push(chunk):
+            self._feed.add_column(column)

@@ -1,0 +1,42 @@
+"""drodetect export"""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from ..outputs.export import COLUMNS, write_csv, write_json_lines
+from ..outputs.log_reader import LogReader
+from .log_options import log_and_period, period, private_output
+
+
+@click.command("export")
+@log_and_period
+@click.option("--what", type=click.Choice(list(COLUMNS)), default="events", show_default=True)
+@click.option("--format", "form", type=click.Choice(["csv", "jsonl"]), help="[from --out, or csv]")
+@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="[standard output]")
+def command(
+    log: Path,
+    since: float | None,
+    until: float | None,
+    what: str,
+    form: str | None,
+    out: Path | None,
+) -> None:
+    """Write a log's events, windows or health as CSV or JSON Lines.
+
+    LOG is the station's default one unless given.
+    """
+    suffix = out.suffix.lower() if out else ""
+    is_json = form == "jsonl" if form else suffix in (".jsonl", ".json", ".ndjson")
+    # Excel reads a CSV file as UTF-8 only if it begins with a byte-order mark.
+    encoding = "utf-8" if is_json else "utf-8-sig"
+    with LogReader(log) as reader:
+        read = {"events": reader.events, "windows": reader.windows, "health": reader.health}[what]
+        rows = read(*period(since, until))
+        with private_output(out, log, encoding) if out else nullcontext(sys.stdout) as stream:
+            if is_json:
+                write_json_lines(rows, stream)
+            else:
+                write_csv(rows, what, stream)

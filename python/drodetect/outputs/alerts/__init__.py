@@ -1,0 +1,1 @@
+"""Tells other systems: what is said, when, and how it gets there."""

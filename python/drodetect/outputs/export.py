@@ -1,0 +1,58 @@
+"""A log's records as CSV or JSON Lines."""
+
+import csv
+import json
+from collections.abc import Iterable
+from typing import TextIO
+
+from .log_reader import Row
+from .run import iso_utc
+
+_SOURCE = ("station", "recording", "replay", "simulated")
+_BEARING = ("bearing_deg", "azimuth_deg", "azimuth_confidence")
+COLUMNS = {
+    "events": (
+        "id", "start_utc", "alarm_utc", "end_utc", "start_s", "alarm_s", "end_s", "state",
+        "sensors", "peak_probability", *_BEARING, "airframe", "link_families", "silenced", "mark",
+        "note", *_SOURCE, "models",
+    ),
+    "windows": (
+        "end_utc", "sensor", "start_s", "end_s", "score", "threshold", "probability", "detected",
+        *_BEARING, "links", *_SOURCE, "model",
+    ),
+    "health": ("time_utc", "time_s", "sensor", "state", "detail", *_SOURCE),
+}  # fmt: skip
+_TIMES = ("start_utc", "alarm_utc", "end_utc", "time_utc")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def _with_iso_times(row: Row) -> Row:
+    for name in _TIMES:
+        if row.get(name) is not None:
+            row[name] = iso_utc(row[name])
+    return row
+
+
+def write_json_lines(rows: Iterable[Row], out: TextIO) -> None:
+    out.writelines(f"{json.dumps(_with_iso_times(row))}\n" for row in rows)
+
+
+def write_csv(rows: Iterable[Row], what: str, out: TextIO) -> None:
+    writer, columns = csv.writer(out), COLUMNS[what]
+    writer.writerow(columns)
+    writer.writerows(map(_cell, map(row.get, columns)) for row in map(_with_iso_times, rows))
+
+
+def _cell(value: object) -> object:
+    if value is None or type(value) is float:
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, dict):
+        value = list(dict.fromkeys(value.values()))
+    if isinstance(value, list):
+        value = "; ".join(item["family"] if isinstance(item, dict) else str(item) for item in value)
+    # A spreadsheet would run this as a formula; the apostrophe keeps it text.
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value

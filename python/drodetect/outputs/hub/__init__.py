@@ -1,0 +1,1 @@
+"""Many stations on one page, by way of an MQTT broker."""

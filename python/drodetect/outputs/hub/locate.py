@@ -1,0 +1,86 @@
+"""Where compass bearings cross, and how well that is known. Metres, east and north."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+MAX_RANGE_M = 2000.0
+_SMALLEST_CROSSING_DEG = 10.0
+_NEAREST_M = 10.0
+_OUTLIER_SIGMAS = 3.0
+_CHI_SQUARE_95 = 5.991  # Two degrees of freedom.
+_EQUATOR_M, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.69438e-3  # WGS 84.
+
+
+class Plane:
+    """The ground near a point, as flat. Good to a metre over a few kilometres."""
+
+    def __init__(self, latitude_deg: float, longitude_deg: float) -> None:
+        self._origin_deg = (latitude_deg, longitude_deg)
+        latitude = math.radians(latitude_deg)
+        bulge = 1 - _ECCENTRICITY_SQUARED * math.sin(latitude) ** 2
+        degree_m = math.radians(_EQUATOR_M)
+        self._east_m_per_deg = degree_m * math.cos(latitude) / math.sqrt(bulge)
+        self._north_m_per_deg = degree_m * (1 - _ECCENTRICITY_SQUARED) / bulge**1.5
+
+    def metres(self, latitude_deg: float, longitude_deg: float) -> tuple[float, float]:
+        east_deg = (longitude_deg - self._origin_deg[1] + 180) % 360 - 180
+        north_deg = latitude_deg - self._origin_deg[0]
+        return east_deg * self._east_m_per_deg, north_deg * self._north_m_per_deg
+
+    def degrees(self, east_m: float, north_m: float) -> tuple[float, float]:
+        longitude_deg = self._origin_deg[1] + east_m / self._east_m_per_deg
+        latitude_deg = self._origin_deg[0] + north_m / self._north_m_per_deg
+        return latitude_deg, (longitude_deg + 180) % 360 - 180
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A position, with the half axes of the ellipse that should hold it 95% of the time."""
+
+    east_m: float
+    north_m: float
+    major_m: float
+    minor_m: float
+    major_bearing_deg: float
+    bearings: int
+
+
+def cross(stations_m: ArrayLike, bearings_deg: ArrayLike, sigmas_deg: ArrayLike) -> Fix | None:
+    """None unless two or more bearings cross at a useful angle, ahead of their stations.
+
+    From three on, one that the others contradict is left out.
+    """
+    stations = np.asarray(stations_m, dtype=float).reshape(-1, 2)
+    angles, sigmas = np.radians(bearings_deg), np.radians(sigmas_deg)
+    while len(stations) >= 2:
+        ahead = np.column_stack([np.sin(angles), np.cos(angles)])
+        sideways = np.column_stack([np.cos(angles), -np.sin(angles)])
+        if np.abs(ahead @ sideways.T).max() < math.sin(math.radians(_SMALLEST_CROSSING_DEG)):
+            return None
+        # A bearing misses by more metres the farther it has to reach, so weigh and solve in turn.
+        ranges_m = np.ones(len(stations))
+        for _ in range(4):
+            rows = sideways / (sigmas * ranges_m)[:, None]
+            information = rows.T @ rows
+            point = np.linalg.solve(information, rows.T @ (rows * stations).sum(axis=1))
+            offsets = point - stations
+            ranges_m = np.maximum(np.hypot(*offsets.T), _NEAREST_M)
+        errors = np.arctan2((offsets * sideways).sum(axis=1), (offsets * ahead).sum(axis=1))
+        misfits = np.where(ranges_m > MAX_RANGE_M, np.inf, np.abs(errors) / sigmas)
+        if misfits.max() <= _OUTLIER_SIGMAS:
+            return _fix(point, information, misfits)
+        kept = np.arange(len(stations)) != misfits.argmax()
+        stations, angles, sigmas = stations[kept], angles[kept], sigmas[kept]
+    return None
+
+
+def _fix(point: np.ndarray, information: np.ndarray, misfits: np.ndarray) -> Fix:
+    spare = len(misfits) - 2
+    disagreement = max(1.0, float(misfits @ misfits) / spare) if spare else 1.0
+    variances, axes = np.linalg.eigh(np.linalg.inv(information) * disagreement)
+    minor_m, major_m = np.sqrt(_CHI_SQUARE_95 * variances).tolist()
+    major_bearing_deg = math.degrees(math.atan2(*axes[:, 1])) % 180
+    return Fix(float(point[0]), float(point[1]), major_m, minor_m, major_bearing_deg, len(misfits))

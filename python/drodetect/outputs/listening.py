@@ -1,0 +1,71 @@
+"""When each sensor was really listening: giving scores, and not reported down."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from .log_reader import LogReader
+from .run import SENSORS
+
+Span = tuple[float, float]
+
+
+@dataclass
+class Listening:
+    """One sensor of one station. Replays and simulations are kept apart from real watching."""
+
+    station: str
+    replay: bool
+    simulated: bool
+    sensor: str
+    run_keys: set[int] = field(default_factory=set)
+    spans: list[Span] = field(default_factory=list)
+    degraded_spans: list[Span] = field(default_factory=list)
+
+    def seconds(self, since_utc: float, until_utc: float, *, degraded: bool = False) -> float:
+        spans = self.degraded_spans if degraded else self.spans
+        return sum(max(0.0, min(end, until_utc) - max(start, since_utc)) for start, end in spans)
+
+
+def merged(spans: list[Span]) -> list[Span]:
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1]:
+            result[-1] = (result[-1][0], max(end, result[-1][1]))
+        else:
+            result.append((start, end))
+    return result
+
+
+def listening(log: LogReader, since_utc: float, until_utc: float) -> list[Listening]:
+    """Includes the sensors that were expected but never listened."""
+    rows = log.query(
+        """SELECT runs.key, station, replay, simulated, spans.* FROM runs JOIN (
+            SELECT run, sensor, start_utc, end_utc, state FROM listening
+            UNION ALL SELECT DISTINCT run, sensor, NULL, NULL, NULL FROM health
+        ) AS spans ON run = runs.key""",
+    )
+    by_sensor = defaultdict(list)
+    for row in rows:
+        if row["sensor"] in SENSORS:
+            key = (row["station"], bool(row["replay"]), bool(row["simulated"]), row["sensor"])
+            by_sensor[key].append(row)
+
+    in_period = {run["key"] for run in log.runs(since_utc, until_utc)}
+    found = []
+    for key, sensor_rows in sorted(by_sensor.items()):
+        sensor = Listening(*key, {row["key"] for row in sensor_rows} & in_period)
+        for row in sensor_rows:
+            if row["state"] and row["start_utc"] < until_utc and row["end_utc"] > since_utc:
+                span = (max(row["start_utc"], since_utc), min(row["end_utc"], until_utc))
+                sensor.spans.append(span)
+                if row["state"] == "degraded":
+                    sensor.degraded_spans.append(span)
+        # Replays of different recordings may share a time; a station cannot listen twice at once.
+        if not sensor.replay:
+            sensor.spans, sensor.degraded_spans = (
+                merged(sensor.spans),
+                merged(sensor.degraded_spans),
+            )
+        if sensor.run_keys or not (sensor.replay or sensor.simulated):
+            found.append(sensor)
+    return found

@@ -1,0 +1,1 @@
+"""The pages: of one station, and of a hub."""
