@@ -1,16 +1,19 @@
 """The mel front end of both papers: MFCC, log-mel or PCEN, frame by frame or pooled."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import product
 from typing import Any
 
+import ducc0
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .mel_matrices import cepstral_basis, mel_filters, pcen_smoother, taper
+from .mel_matrices import bands_of, cepstral_basis, mel_filters, pcen_smoother, taper
 
 KINDS = ("mfcc", "log-mel", "pcen")
 MASK_FLOOR = 0.2
@@ -19,7 +22,7 @@ POWER_FLOOR = 1e-12
 """About 19 dB under the quantisation noise of 16-bit sound."""
 PCEN_TIME_CONSTANT_S, PCEN_GAIN, PCEN_BIAS = 0.4, 0.98, 2.0
 
-_SAMPLES_A_PASS = 2**16  # Frames and their spectra then stay in the second-level cache.
+_SAMPLES_A_PASS = 2**17  # Frames and their spectra then stay in the second-level cache.
 _FRAMES_A_BATCH = 2**12
 
 
@@ -95,26 +98,29 @@ class MelFrontEnd:
     def _power(
         self, frames: NDArray[np.float32], padded: NDArray[np.float32]
     ) -> NDArray[np.float32]:
-        # NumPy 1 transforms in double precision, one frame at a time: seven times slower.
-        from scipy.fft import rfft
-
-        padded = padded[: len(frames)]
-        np.multiply(frames, self._taper, out=padded[:, : self.frame_size])
-        parts = rfft(padded).view(np.float32)
-        np.square(parts, out=parts)
-        power: NDArray[np.float32] = parts[:, 0::2] + parts[:, 1::2]
-        return power
+        # Unlike multiply, einsum does not pass strided rows through a buffer.
+        np.einsum("...i,i->...i", frames, self._taper, out=padded[..., : self.frame_size])
+        # ducc's FFT is nearly twice as fast as SciPy's, and ten times NumPy 1's.
+        power: NDArray[np.float32] = np.abs(ducc0.fft.r2c(padded, axes=(padded.ndim - 1,)))
+        return np.square(power, out=power)
 
     def _mel_energies(self, frames: NDArray[np.float32]) -> NDArray[np.float32]:
+        """From [windows, frames, samples]. A pass takes part of a window, or several."""
         energies = np.empty((*frames.shape[:2], self.mels), np.float32)
-        step = _SAMPLES_A_PASS // self.fft_size
-        padded = np.zeros((step, self.fft_size), np.float32)
-        for window, window_energies in zip(frames, energies, strict=True):
-            for start in range(0, len(window), step):
-                power = self._power(window[start : start + step], padded)
-                if self._noise is not None:
-                    power *= np.square(np.maximum(power / (power + self._noise), MASK_FLOOR))
-                np.matmul(power, self._filters, out=window_energies[start : start + step])
+        parts = math.ceil(frames.shape[1] * self.fft_size / _SAMPLES_A_PASS)
+        length = math.ceil(frames.shape[1] / parts)
+        count = 1 if parts > 1 else _SAMPLES_A_PASS // (length * self.fft_size)
+        padded = np.zeros((min(count, len(frames)), length, self.fft_size), np.float32)
+        for window, frame in product(
+            range(0, len(frames), count), range(0, parts * length, length)
+        ):
+            block = np.s_[window : window + count, frame : frame + length]
+            out = energies[block]
+            power = self._power(frames[block], padded[: len(out), : out.shape[1]])
+            if self._noise is not None:
+                power *= np.square(np.maximum(power / (power + self._noise), MASK_FLOOR))
+            for bins, mels, filters in self._filter_bands:
+                np.matmul(power[..., bins], filters, out=out[..., mels])
         return energies
 
     def _summarise(self, energies: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -134,8 +140,9 @@ class MelFrontEnd:
         return taper(self.taper, self.frame_size, unit_energy=self.normalised)
 
     @cached_property
-    def _filters(self) -> NDArray[np.float32]:
-        return mel_filters(self.sample_rate_hz, self.fft_size, self.mels, unit_sum=self.normalised)
+    def _filter_bands(self) -> list[tuple[slice, slice, NDArray[np.float32]]]:
+        sizes = self.sample_rate_hz, self.fft_size, self.mels
+        return bands_of(mel_filters(*sizes, unit_sum=self.normalised))
 
     @cached_property
     def _basis(self) -> NDArray[np.float32]:

@@ -14,8 +14,10 @@ from .data_options import SEED, chosen_items, data_options, say
 @click.option(
     "--model",
     type=click.Path(path_type=Path),
-    default=DEFAULT_AUDIO_MODEL,
     help="An audio or RF model file.  [default: the shipped audio model]",
+)
+@click.option(
+    "--links", is_flag=True, help="Measure the RF chain: link signatures, with any RF --model."
 )
 @data_options
 @click.option(
@@ -35,7 +37,8 @@ from .data_options import SEED, chosen_items, data_options, say
 @click.option("--seed", type=SEED, default=0, help="For the intervals' resampling.")
 def command(
     data: Path,
-    model: Path,
+    model: Path | None,
+    links: bool,
     only: tuple[str, ...],
     without: tuple[str, ...],
     same_recording: str | None,
@@ -46,15 +49,18 @@ def command(
     seed: int,
 ) -> None:
     """Measure a model on DATA: a CSV manifest, folders named by class, or recording folders."""
-    from ..decision.model import load_model
+    from ..learning.evaluation.detectors import link_detector, model_detector
     from ..learning.evaluation.evaluate import evaluate
     from ..learning.evaluation.tables import tables
     from ..outputs.lines import printable
 
-    loaded, items = load_model(model), chosen_items(data, only, without, same_recording)
+    detector = link_detector(model) if links else model_detector(model or DEFAULT_AUDIO_MODEL)
+    items = chosen_items(data, only, without, same_recording)
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    result = evaluate(items, loaded, unseen_only=unseen, flight_log=flight_log, seed=seed, say=say)
+    result = evaluate(
+        items, detector, unseen_only=unseen, flight_log=flight_log, seed=seed, say=say
+    )
     if out:
         from ..learning.evaluation.report import write_report
 

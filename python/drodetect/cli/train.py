@@ -8,12 +8,13 @@ import click
 from ..learning.recipe_names import RECIPES
 from .data_options import SEED, chosen_items, data_options, refuse_options, say
 
+_FUSION_OPTIONS = {"false_alarms_per_hour", "audio_model", "rf_model", "rf_site"}
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 
 
 @click.command(context_settings={"show_default": True})
 @click.argument("data", type=click.Path(path_type=Path))
-@click.option("--recipe", required=True, type=click.Choice(list(RECIPES)))
+@click.option("--recipe", required=True, type=click.Choice([*RECIPES, "fusion"]))
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The model file.")
 @data_options
 @click.option(
@@ -46,6 +47,15 @@ _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 @click.option("--kernel", type=click.Choice(("linear", "rbf")), default="linear", help="psd-svm.")
 @click.option("--window-s", type=_POSITIVE, help="psd-svm: seconds a spectrum.  [default: 2]")
 @click.option("--svm-c", "c", type=_POSITIVE, default=1.0, help="Both SVMs: the penalty C.")
+@click.option(
+    "--false-alarms-per-hour",
+    type=click.FloatRange(0),
+    default=1.0,
+    help="fusion: the most allowed.",
+)
+@click.option("--audio-model", default="", metavar="FILE", help="fusion: as for detect.")
+@click.option("--rf-model", default="", metavar="FILE", help="fusion: as for detect.")
+@click.option("--rf-site", default="", metavar="FILE", help="fusion: as for detect.")
 def command(
     data: Path,
     recipe: str,
@@ -58,14 +68,23 @@ def command(
     **settings: Any,
 ) -> None:
     """Train a model on DATA: a CSV manifest, folders named by class, or recording folders."""
-    heeded = RECIPES[recipe].options | ({"split_by"} if test_share else set())
-    refuse_options(set(settings) - heeded, f"the recipe {recipe}")
+    if recipe == "fusion":  # It writes a rule for `detect --fusion`, not a model.
+        heeded = _FUSION_OPTIONS
+    else:
+        heeded = {"seed", "test_share", *RECIPES[recipe].options, *["split_by"] * bool(test_share)}
+    refuse_options({"seed", "test_share", *settings} - heeded, f"the recipe {recipe}")
+    settings = {name: value for name, value in settings.items() if name in heeded}
     items = chosen_items(data, only, without, same_recording)
 
-    from ..learning.recipe import TrainingOptions
-    from ..learning.train import train
+    if recipe == "fusion":
+        from ..learning.fusion_recipe import train_fusion
 
-    options = TrainingOptions(recipe=recipe, seed=seed, say=say, **settings)
-    if test := train(items, options, out, test_share=test_share):
-        say(f"Kept {len(test)} recordings out; `drodetect evaluate --unseen` tests on them.")
+        train_fusion(items, out, say=say, **settings)
+    else:
+        from ..learning.recipe import TrainingOptions
+        from ..learning.train import train
+
+        options = TrainingOptions(recipe=recipe, seed=seed, say=say, **settings)
+        if test := train(items, options, out, test_share=test_share):
+            say(f"Kept {len(test)} recordings out; `drodetect evaluate --unseen` tests on them.")
     click.echo(f"Wrote {out}")

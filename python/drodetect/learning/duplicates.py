@@ -24,8 +24,8 @@ def distinct(items: Sequence[Item], sensor: str, say: Callable[[str], None]) -> 
     copies: dict[str, list[Item]] = defaultdict(list)
     for item in track(items, "Looking for duplicates"):
         digest = partial(_digest, item.path, sensor)
-        fingerprint = cached(default_cache(), item.path, ["fingerprint", sensor], digest)
-        copies[fingerprint.tobytes().hex()].append(item)
+        fingerprints = cached(default_cache(), item.path, ["fingerprint", sensor], digest)
+        copies["".join(array.tobytes().hex() for array in fingerprints)].append(item)
     lacking = copies.pop("", [])
     if not copies:
         raise InputError(f"none of the {len(items)} recordings holds {SENSOR_WORDS[sensor]}")
@@ -56,10 +56,10 @@ def group_fingerprint(item: Item) -> str:
     return hashlib.sha256(repr((item.source, item.group)).encode()).hexdigest()[:12]
 
 
-def _digest(path: Path, sensor: str) -> NDArray[np.uint8]:
+def _digest(path: Path, sensor: str) -> list[NDArray[np.uint8]]:
     """Empty if the recording lacks the sensor."""
     digest, blocks = hashlib.sha256(), 0
     for block in sample_blocks(path, sensor):
         digest.update(np.ascontiguousarray(block).view(np.uint8).data)
         blocks += 1
-    return np.frombuffer(digest.digest()[: 8 if blocks else 0], np.uint8)
+    return [np.frombuffer(digest.digest()[:8], np.uint8)] if blocks else []

@@ -1,7 +1,7 @@
 """A data set's windows with their features and labels."""
 
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -51,14 +51,12 @@ def sound_examples(
 ) -> Examples:
     """The windows that `detect` would score; `with_tail` adds each item's last, short one."""
 
-    def windows(path: Path) -> NDArray[Any]:
-        tables = []
+    def windows(path: Path) -> Iterator[NDArray[Any]]:
         for start_s, samples in sound_stretches(path, front_end, with_tail=with_tail):
             features = front_end.features(samples)
             length_s = min(front_end.window_s, len(samples) / front_end.sample_rate_hz)
             middles_s = start_s + length_s / 2 + front_end.hop_s * np.arange(len(features))
-            tables.append(_table(middles_s, features))
-        return np.concatenate(tables) if tables else np.empty(0)
+            yield _table(middles_s, features)
 
     return _gather(items, [front_end.settings(), with_tail], windows, cache or default_cache())
 
@@ -66,10 +64,9 @@ def sound_examples(
 def psd_examples(items: Sequence[Item], front_end: Mapping[str, Any]) -> Examples:
     """The spectra that `averaged_psd` gives, or that were recorded."""
 
-    def windows(path: Path) -> NDArray[Any]:
-        found = list(spectra(path, front_end))
-        middles_s = [(psd.start_s + psd.end_s) / 2 for psd in found]
-        return _table(middles_s, np.array([psd.density_db for psd in found]))
+    def windows(path: Path) -> Iterator[NDArray[Any]]:
+        for psd in spectra(path, front_end):
+            yield _table((psd.start_s + psd.end_s) / 2, psd.density_db[np.newaxis])
 
     return _gather(items, dict(front_end), windows, default_cache())
 
@@ -81,20 +78,24 @@ def _table(middles_s: ArrayLike, features: NDArray[np.float32]) -> NDArray[Any]:
 
 
 def _gather(
-    items: Sequence[Item], settings: Any, windows: Callable[[Path], NDArray[Any]], cache: Path
+    items: Sequence[Item],
+    settings: Any,
+    windows: Callable[[Path], Iterator[NDArray[Any]]],
+    cache: Path,
 ) -> Examples:
     cache.mkdir(parents=True, exist_ok=True)
     item_index, is_drone = [], []
     with tempfile.TemporaryFile(dir=cache) as store:  # Not /tmp, which is often in memory.
         for index, item in enumerate(track(items, "Computing features")):
-            table = cached(cache, item.path, settings, partial(windows, item.path))
-            if len(table):
+            for table in cached(cache, item.path, settings, partial(windows, item.path)):
                 shape = table["features"].shape[1:]
                 store.write(table["features"].tobytes())
                 item_index.append(np.full(len(table), index))
                 is_drone.append(drone_present(item, table["middle_s"]))
         if not item_index:
-            raise InputError(f"no recording is long enough for one window, such as {items[0].path}")
+            raise InputError(
+                f"{items[0].path}: too short for one window, as are all the recordings"
+            )
         store.flush()
         features = np.asarray(np.memmap(store, np.float32, "r")).reshape(-1, *shape)
     return Examples(items, features, np.concatenate(item_index), np.concatenate(is_drone))

@@ -20,19 +20,19 @@ _MOST_EXCERPTS = 150  # Of one file: beyond ten minutes they are spread out, to 
 
 def with_mask(front_end: MelFrontEnd, training_items: Sequence[Item]) -> MelFrontEnd:
     """Switch the mask on. Its profile is the mean of each file's median drone-free spectrum."""
-    medians = []
+    medians: list[NDArray[np.float32]] = []
     for item in training_items:
         if item.label != "drone":
             key = ["noise profile", front_end.settings(), item.label, item.visits(math.inf)]
             median = partial(_median_power, front_end, item)
-            medians.append(cached(default_cache(), item.path, key, median).copy())
-    if not (medians := [median for median in medians if len(median)]):
+            medians += cached(default_cache(), item.path, key, median)
+    if not medians:
         raise InputError("the mask needs more drone-free sound among the training recordings")
     return replace(front_end, noise_profile=np.mean(medians, axis=0, dtype=float).tolist())
 
 
-def _median_power(front_end: MelFrontEnd, item: Item) -> NDArray[np.float32]:
-    """Over every second drone-free window: 2 s in each 4 s."""
+def _median_power(front_end: MelFrontEnd, item: Item) -> list[NDArray[np.float32]]:
+    """Over every second drone-free window: 2 s in each 4 s. Empty if there is none."""
     size = round(front_end.window_s * front_end.sample_rate_hz)
     duration_s = audio_of(item.path).duration_s
     free_s = duration_s - sum(
@@ -48,4 +48,4 @@ def _median_power(front_end: MelFrontEnd, item: Item) -> NDArray[np.float32]:
             if seen % stride == 0:
                 powers.append(front_end.frame_power(samples[first : first + size]))
             seen += 1
-    return np.asarray(np.median(np.vstack(powers), axis=0) if powers else [], np.float32)
+    return [np.median(np.vstack(powers), axis=0)] if powers else []

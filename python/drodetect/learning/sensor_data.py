@@ -24,6 +24,8 @@ def sample_blocks(path: Path, sensor: str) -> Iterator[NDArray[Any]]:
     recording = open_recording(path)
     if stream := recording.audio if sensor == "audio" else recording.iq:
         yield from (chunk.samples for chunk in stream.chunks())
+    elif sensor == "rf" and recording.surveys:
+        yield from (np.array(survey.to_values()) for survey in recording.surveys)
 
 
 def audio_of(path: Path) -> AudioStream:
@@ -44,7 +46,7 @@ def sound_stretches(
     for start_s, chunks in groupby(_with_run_starts(audio), itemgetter(0)):
         pending, position = np.empty(0, np.float32), 0
         for piece in _mono(audio, (chunk for _, chunk in chunks), rate_hz):
-            pending = np.concatenate([pending, piece])
+            pending = np.concatenate([pending, piece]) if len(pending) else piece
             if (count := (len(pending) - size) // hop + 1) > 0:
                 yield start_s + position / rate_hz, pending[: (count - 1) * hop + size]
                 pending, position = pending[count * hop :], position + count * hop

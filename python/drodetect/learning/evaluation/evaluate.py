@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...decision.model import Model
 from ...errors import InputError
 from ...recordings.folder import NOTES_FILE, read_notes
 from ...recordings.manifest import Item
 from ..duplicates import distinct, group_fingerprint
 from ..progress import track
+from .detectors import Detector
 from .figures import Figures
 from .scoring import score
 
@@ -19,7 +19,7 @@ _FEW_GROUPS = 5
 
 def evaluate(
     items: Sequence[Item],
-    model: Model,
+    detector: Detector,
     *,
     unseen_only: bool = False,
     flight_log: Path | None = None,
@@ -37,11 +37,11 @@ def evaluate(
         from .distance import detection_by_distance, read_flight_log  # Needs matplotlib.
 
         tracks = read_flight_log(flight_log, items)
-    items = _mind_training(distinct(items, model.info.sensor, warn), model, unseen_only, warn)
-    scored = [score(item, model) for item in track(items, "Scoring")]
+    items = _mind_training(distinct(items, detector.sensor, warn), detector, unseen_only, warn)
+    scored = [score(item, detector) for item in track(items, "Scoring")]
     if short := [s.item.path for s in scored if not len(s.margins)]:
         if len(short) == len(scored):
-            raise InputError(f"no recording is long enough for one window, such as {short[0]}")
+            raise InputError(f"{short[0]}: too short for one window, as are all the recordings")
         warn(f"Left out {len(short)} too short for one window, such as {short[0]}.")
     scored = [s for s in scored if len(s.margins)]
     if simulated := sum(_is_simulated(s.item.path) for s in scored):
@@ -53,8 +53,8 @@ def evaluate(
     sources = sorted({s.item.source for s in scored})
     result = {
         "format_version": FORMAT_VERSION,
-        "model": model.identity,
-        "sensor": model.info.sensor,
+        "model": detector.identity,
+        "sensor": detector.sensor,
         "warnings": warnings,
         "overall": overall,
         "sources": {
@@ -76,23 +76,25 @@ def _is_simulated(path: Path) -> bool:
 
 
 def _mind_training(
-    items: list[Item], model: Model, unseen_only: bool, warn: Callable[[str], None]
+    items: list[Item], detector: Detector, unseen_only: bool, warn: Callable[[str], None]
 ) -> list[Item]:
     """Warn of recordings that the model has met, or leave them out."""
-    if "fingerprints" not in model.info.training:
+    if "fingerprints" not in detector.training:
         if unseen_only:
-            raise InputError(f"{model.path}: does not list its training recordings for --unseen")
+            raise InputError(
+                f"{detector.identity}: does not list its training recordings for --unseen"
+            )
         warn("Warning: the model does not list its training recordings; these may be among them.")
         return items
     recordings, groups = (
-        set(model.info.training.get(key, ())) for key in ("fingerprints", "group_fingerprints")
+        set(detector.training.get(key, ())) for key in ("fingerprints", "group_fingerprints")
     )
     seen = {item for item in items if item.fingerprint in recordings}
     related = {item for item in items if group_fingerprint(item) in groups} - seen
     if unseen_only:
         if not (unseen := [item for item in items if item not in seen and item not in related]):
             raise InputError(
-                f"{model.path}: was trained on all of these recordings or their groups"
+                f"{detector.identity}: was trained on all of these recordings or their groups"
             )
         return unseen
     for count, what in (

@@ -43,8 +43,8 @@ class Study:
         """Claim the folder. Steps that were run with other settings must not be resumed."""
         path = self.out / "settings.json"
         settings = json.loads(json.dumps({"format_version": FORMAT_VERSION, **settings}))
-        if not path.exists():
-            (self.out / "steps").mkdir(parents=True, exist_ok=True)
+        if not (path.exists() and any(self.out.glob("steps/*.npz"))):
+            self.out.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(settings, indent=1) + "\n")
             return
         try:

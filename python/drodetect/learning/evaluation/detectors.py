@@ -1,0 +1,66 @@
+"""What can be evaluated, each by the scorer that `detect` uses."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...decision.audio_scorer import AudioScorer
+from ...decision.model import Model, load_model
+from ...decision.records import Window
+from ...decision.rf_psd import PsdScorer
+from ...decision.rf_scorer import IDENTITY, RfScorer, score_iq
+from ...errors import InputError
+from ...recordings.recording import open_recording
+from ..sensor_data import audio_of
+from ..spectra import spectra
+
+
+@dataclass(frozen=True)
+class Detector:
+    identity: str
+    sensor: str
+    training: Mapping[str, Any]
+    windows: Callable[[Path], Iterator[Window]]
+
+
+def model_detector(path: Path) -> Detector:
+    """An audio model, or a PSD-SVM on its own."""
+    model = load_model(path)
+    windows = partial(_audio if model.info.sensor == "audio" else _spectra, model)
+    return Detector(model.identity, model.info.sensor, model.info.training, windows)
+
+
+def link_detector(path: Path | None) -> Detector:
+    """The whole RF chain: link signatures, with a PSD-SVM if one is given."""
+    if path is None:
+        return Detector(IDENTITY, "rf", {"fingerprints": []}, partial(_links, ""))
+    model = load_model(path, sensor="rf")
+    return Detector(
+        f"{IDENTITY}+{model.identity}", "rf", model.info.training, partial(_links, path)
+    )
+
+
+def _audio(model: Model, recording: Path) -> Iterator[Window]:
+    audio = audio_of(recording)
+    scorer = AudioScorer(model, audio.sample_rate_hz, audio.channels)
+    for chunk in audio.chunks():
+        yield from scorer.push(chunk)
+    yield from scorer.finish()
+
+
+def _spectra(model: Model, recording: Path) -> Iterator[Window]:
+    scorer = PsdScorer(model.path)
+    return filter(None, map(scorer.score, spectra(recording, model.info.front_end)))
+
+
+def _links(model: Path | str, path: Path) -> Iterator[Window]:
+    recording = open_recording(path)
+    try:
+        if recording.iq:
+            yield from score_iq(recording.iq, model)
+        else:
+            yield from RfScorer(model).score(recording.surveys or ())
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
