@@ -5,7 +5,7 @@ flags: [python]
 
 parameters:
 - {id: path, label: File, dtype: file_save, default: ''}
-- {id: run, label: Run, dtype: raw, default: None, hide: part}
+- {id: run, label: Station, dtype: raw, default: None}
 
 inputs:
 - {domain: message, id: in}
@@ -21,6 +21,6 @@ documentation: |-
   Adds every record from Fusion to a SQLite log, then passes it on. Connect alerts after it,
   so that an alarm is stored before it is announced. `drodetect serve FILE` shows the log.
   File: empty for the station's default log.
-  Run: None for a live run. For files, drodetect.Run("name", replay=True).
+  Station: the ID of a Station block, or None for a live one called "station".
 
 file_format: 1

@@ -56,7 +56,7 @@ class AudioFile:
     def chunks(self) -> Iterator[Chunk]:
         frames_read = 0
         with self._open() as sound:
-            while len(frames := sound.read(_CHUNK_VALUES // self.channels, "float32", True)):
+            while len(frames := _read_frames(sound)):
                 frames_read += len(frames)
                 yield Chunk(frames)
         read_s = frames_read / self.sample_rate_hz
@@ -111,6 +111,14 @@ class _FileTail(io.FileIO):
 
     def tell(self) -> int:
         return super().tell() - self._offset
+
+
+def _read_frames(sound: soundfile.SoundFile) -> NDArray[np.float32]:
+    count = _CHUNK_VALUES // sound.channels
+    if sound.subtype == "PCM_16":
+        # The same values as libsndfile's own conversion, several times sooner.
+        return np.multiply(sound.read(count, "int16", True), 2.0**-15, dtype=np.float32)
+    return np.asarray(sound.read(count, "float32", True))
 
 
 def _conversion_advice(path: Path) -> str:

@@ -26,7 +26,7 @@ class ReplayOutputs:
                 stack.callback(self._check_log)
                 self._log = stack.enter_context(Log(log_path))
             if mqtt_url:
-                from ..outputs.mqtt import MqttPublisher
+                from ..outputs.alerts.mqtt import MqttPublisher
 
                 self._publisher = MqttPublisher(mqtt_url)
                 stack.callback(self._publisher.finish)
@@ -42,7 +42,8 @@ class ReplayOutputs:
     def analyse(self, recording: Recording, play: Replay, picture: Path | None = None) -> None:
         """Replay one recording into every output."""
         notes = recording.notes
-        run = Run(recording.name, start_utc=notes.start_utc, replay=True, simulated=notes.simulated)
+        start_utc = notes.start_utc.timestamp() if notes.start_utc else None
+        run = Run(recording.name, start_utc=start_utc, replay=True, simulated=notes.simulated)
         drawn: list[Record] = []
 
         def receive(decided: Record) -> None:

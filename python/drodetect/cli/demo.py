@@ -1,0 +1,55 @@
+"""drodetect demo"""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+
+@click.command("demo")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="drodetect-demo",
+    show_default=True,
+    help="Folder for the picture, the log and the site's model.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Another seed is another scene.")
+@click.option("--seconds", type=click.FloatRange(10, 3600), default=40, show_default=True)
+@click.option("--serve", is_flag=True, help="Play it in real time on the live page instead.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8737, help="For --serve.")
+def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> None:
+    """Simulate a drone flying past a microphone array and a HackRF, and detect it."""
+    from ..outputs.lines import clock
+    from ..outputs.replay_view import ReplayView
+    from ..simulation.scene import Scene
+    from ..station.demo import play_on_page, train_site_model
+    from ..station.flowgraph import DetectorOptions
+    from ..station.replay import replay
+    from ..station.replay_outputs import ReplayOutputs
+
+    scene = Scene(seed, seconds)
+    ((start_s, end_s),) = scene.visits
+    out.mkdir(parents=True, exist_ok=True)
+    model, log, picture = out / "site-psd-svm.onnx", out / "demo.sqlite", out / "demo.png"
+    click.echo("Everything here is SIMULATED: no microphone or radio is used.")
+    click.echo("Training a PSD-SVM on other visits to the simulated site...")
+    train_site_model(scene, model)
+    options = DetectorOptions(rf_model=model)
+    click.echo(
+        f"A multirotor passes from {clock(start_s)} to {clock(end_s)}, "
+        "its video link among Wi-Fi and Bluetooth.\n"
+    )
+    if serve:
+        with suppress(KeyboardInterrupt):
+            play_on_page(scene, options, log, port, lambda url: click.echo(f"Watch at {url}"))
+            click.echo("The scene is over. The page stays up until Ctrl-C.")
+            signal.pause()
+        return
+    view = ReplayView(1, as_json=False, show_windows=False)
+    with ReplayOutputs(view, log_path=log) as outputs:
+        outputs.analyse(
+            scene.recording("Fly-by"), lambda what, to: replay(what, options, to), picture
+        )
+    click.echo(f"\nPicture: {picture}\nLog: {log} (drodetect serve {log} shows it)")

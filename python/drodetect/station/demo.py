@@ -1,0 +1,107 @@
+"""The demonstration's site model, and its scene played in real time on the live page."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..blocks.base import FiniteSource
+from ..blocks.chunk_tap import ChunkTap
+from ..blocks.event_log import event_log
+from ..blocks.faults import run
+from ..blocks.record_sink import record_sink
+from ..blocks.tags import audio_item, iq_item
+from ..blocks.terminal import terminal
+from ..chunk import Chunk, SampleClock
+from ..learning.psd_svm import psd_front_end, save_psd_svm
+from ..outputs.evidence import Evidence, IqExcerpts, SoundHistory
+from ..outputs.evidence_store import EvidenceStore
+from ..outputs.log import Log
+from ..outputs.run import Place, Run
+from ..rf.psd import PsdAverager
+from ..simulation.scene import Scene
+from .flowgraph import DetectorFlowgraph, DetectorOptions
+
+_TRAINING_VISITS = 3
+_TRAINING_SCENE_S = 16.0
+_BUFFER_ITEMS = 1 << 21
+
+
+def train_site_model(scene: Scene, path: Path) -> None:
+    """Fit the paper's PSD-SVM on other visits to the scene's site."""
+    spectra, is_drone = [], []
+    for visit in range(1, _TRAINING_VISITS + 1):
+        other = replace(
+            scene, seed=scene.seed + visit, site=scene.site_seed, seconds=_TRAINING_SCENE_S
+        )
+        ((start_s, end_s),) = other.visits
+        averager = PsdAverager(other.iq.sample_rate_hz, sample_format="ci8")
+        for psd in (psd for chunk in other.iq.chunks() for psd in averager.push(chunk)):
+            spectra.append(psd.density_db)
+            is_drone.append(start_s < (psd.start_s + psd.end_s) / 2 < end_s)
+    front_end = psd_front_end(scene.iq.sample_rate_hz, scene.band_plan.steps[0].center_hz)
+    save_psd_svm(
+        np.array(spectra), np.array(is_drone), front_end, path, training={"simulated": True}
+    )
+
+
+def play_on_page(
+    scene: Scene,
+    options: DetectorOptions,
+    log_path: Path,
+    port: int,
+    ready: Callable[[str], object],
+) -> None:
+    """Give `ready` the page's URL, and return when the scene is over. The page stays up."""
+    from ..blocks.live_page import live_page
+
+    audio, iq = scene.audio, scene.iq
+    frame, sample = audio_item(audio.channels), iq_item(iq.sample_format)
+    played = Run(
+        "simulated scene", replay=True, simulated=True, station="demo", place=Place(heading_deg=90)
+    )
+    flowgraph = DetectorFlowgraph(replace(options, array_m=scene.array_m), live=False)
+    evidence_folder = log_path.with_name("evidence")
+    with (
+        Log(log_path) as log,
+        closing(EvidenceStore(evidence_folder, log, played, flowgraph.announce)) as store,
+    ):
+        page = live_page(
+            played,
+            log_path,
+            audio_rate=audio.sample_rate_hz,
+            channels=audio.channels,
+            iq_rate=iq.sample_rate_hz,
+            sample_format=iq.sample_format,
+            port=port,
+        )
+        evidence = Evidence(
+            store, SoundHistory(audio.sample_rate_hz, audio.channels), IqExcerpts(iq.sample_rate_hz)
+        )
+        microphone, radio = (
+            FiniteSource(
+                "scene", item, _paced(s.chunks(), s.sample_rate_hz), buffer_items=_BUFFER_ITEMS
+            )
+            for s, item in ((audio, frame), (iq, sample))
+        )
+        flowgraph.add_audio(microphone, audio.sample_rate_hz, audio.channels)
+        flowgraph.add_rf(radio, iq.sample_rate_hz, iq.sample_format)
+        flowgraph.add_log(event_log(log, played))
+        for output in (page, terminal(), record_sink(evidence.handle)):
+            flowgraph.add_output(output)
+        flowgraph.connect(microphone, (page, 0))
+        flowgraph.connect(radio, (page, 1))
+        flowgraph.connect(microphone, ChunkTap(frame, [evidence.hear]))
+        flowgraph.connect(radio, ChunkTap(sample, [evidence.see]))
+        ready(page.url)
+        run(flowgraph)
+
+
+def _paced(chunks: Iterable[Chunk], sample_rate_hz: float) -> Iterator[Chunk]:
+    began, clock = time.monotonic(), SampleClock(sample_rate_hz)
+    for chunk in chunks:
+        time.sleep(max(0.0, began + clock.advance(chunk) - time.monotonic()))
+        yield chunk
