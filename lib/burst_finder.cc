@@ -21,7 +21,7 @@ constexpr int max_silent_tiles = 3;
 constexpr double max_covered_s = 4e-3, shortest_s = 0.25e-3, longest_s = 22e-3;
 constexpr double image_ratio = 20;
 // For each survey and each 128 bins of the view. A crowded band has a third as many.
-constexpr int max_reports = 128, max_prefix_tests = 32, max_tracks = 32;
+constexpr int max_reports = 192, max_prefix_tests = 64, max_tracks = 32;
 
 //! Returns whether any bin stands out.
 DRODETECT_VECTORIZE

@@ -19,7 +19,7 @@ constexpr int frames_between_lines = 4;
 // Room for the second reference, two symbols later, and for sliding along the line.
 constexpr int lookahead_frames = 72;
 // Lines are compared with their parallels, so neither the noise floor nor Wi-Fi needs to be known.
-constexpr double parallel_hz = 1.1e6;
+constexpr int parallel = 8; // Bins. Both sides together make one vector.
 constexpr int least_contrast = 6.5 * levels_per_db * line_frames;
 constexpr int clear_contrast = 10 * levels_per_db * line_frames;
 constexpr std::size_t max_sweeps = 12;
@@ -36,20 +36,22 @@ std::vector<cf32> conjugate_zadoff_chu(int root)
 
 //! Sums along the lines that start in each bin, and returns the best contrast among them.
 DRODETECT_VECTORIZE
-int sum_lines(level* __restrict sums, const level* __restrict levels, const int* steps, int bins,
-              int parallel)
+int sum_lines(level* __restrict sums, const level* __restrict levels, const int* steps, int bins)
 {
-    for (int bin = -parallel; bin < bins + parallel; bin++) {
-        level sum = 0;
+    using lanes = level __attribute__((vector_size(32), may_alias, aligned(2)));
+    for (int bin = -parallel; bin < bins + parallel; bin += sizeof(lanes) / sizeof(level)) {
+        lanes sum{};
 #pragma GCC unroll 16
         for (int i = 0; i < line_frames; i++)
-            sum += levels[bin + steps[i]];
-        sums[bin] = sum;
+            sum += *reinterpret_cast<const lanes*>(levels + bin + steps[i]);
+        *reinterpret_cast<lanes*>(sums + bin) = sum;
     }
-    level best = 0;
+    int best = 0;
     for (int bin = 0; bin < bins; bin++) {
-        const level beside = std::max(sums[bin - parallel], sums[bin + parallel]);
-        best = std::max<level>(best, std::max(sums[bin], beside) - beside);
+        const int below = sums[bin] - sums[bin - parallel],
+                  above = sums[bin] - sums[bin + parallel];
+        const int contrast = below < above ? below : above;
+        best = contrast > best ? contrast : best;
     }
     return best;
 }
@@ -72,10 +74,10 @@ void droneid_finder::find(bool last, survey& result)
                     d_view.frames() - (last ? line_frames : lookahead_frames));
     std::sort(sweeps.begin(), sweeps.end(),
               [](auto& a, auto& b) { return a.contrast > b.contrast; });
-    // A picture's ramps are sweeps too, by the hundred, and they do not mean a crowded band.
-    const bool has_video =
-        std::any_of(result.observations.begin(), result.observations.end(),
-                    [](auto& seen) { return seen.kind == waveform::analog_video; });
+    // A picture's ramps and OcuSync's own references are sweeps too, and do not mean a crowded
+    // band.
+    const bool has_video = std::any_of(result.observations.begin(), result.observations.end(),
+                                       [](auto& seen) { return seen.kind != waveform::burst; });
     for (; sweeps.size() > max_sweeps; sweeps.pop_back())
         result.skipped += !has_video && sweeps.back().contrast >= clear_contrast;
     std::sort(sweeps.begin(), sweeps.end(),
@@ -87,8 +89,6 @@ void droneid_finder::find(bool last, survey& result)
 std::vector<droneid_finder::sweep> droneid_finder::find_sweeps(int first_frame, int end_frame)
 {
     const int bins = d_view.bins;
-    // Sixteen levels are a vector, and a ragged end would cost more than all the rest.
-    const int parallel = std::lround(parallel_hz / d_view.bin_hz), margin = (parallel + 7) / 8 * 8;
     level* sums = &d_line_sums[bins];
     std::vector<sweep> sweeps;
     for (int sense : {1, -1}) {
@@ -98,11 +98,11 @@ std::vector<droneid_finder::sweep> droneid_finder::find_sweeps(int first_frame, 
             steps[i] = i * bins - std::lround(sense * (i - (line_frames - 1) / 2.0) *
                                               sweep_hz_per_frame / d_view.bin_hz);
         for (int frame = first_frame; frame < end_frame; frame += frames_between_lines) {
-            const int contrast = sum_lines(sums, d_view.levels(frame), steps, bins, margin);
+            const int contrast = sum_lines(sums, d_view.levels(frame), steps, bins);
             if (contrast < least_contrast)
                 continue;
             int bin = 0;
-            while (sums[bin] - std::max(sums[bin - margin], sums[bin + margin]) != contrast)
+            while (sums[bin] - std::max(sums[bin - parallel], sums[bin + parallel]) != contrast)
                 bin++;
             const sweep found{{frame + (line_frames - 1) / 2.0, d_view.offset_hz(bin), sense},
                               contrast};

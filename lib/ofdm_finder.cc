@@ -16,8 +16,8 @@ constexpr int symbol_starts[symbols_per_slice] = {0, 17, 34, 51, 69, 86, 103};
 constexpr int group_bins = spectrogram::bins_per_group;
 // Of one group's coherence in noise: a Hann window leaves about five independent bins in eight.
 constexpr float noise_variance = 0.2f;
-constexpr float least_slice_significance = 16, silent_slice_significance = 9;
-constexpr double least_significance = 28;
+constexpr float least_slice_significance = 14, silent_slice_significance = 9;
+constexpr double least_significance = 32;
 constexpr int max_emitters = 6;
 // A fade or a carrier can spoil this many groups inside a band.
 constexpr int max_hole_groups = 2;
@@ -66,10 +66,11 @@ float quantile(std::vector<float> values, double share)
 
 } // namespace
 
-ofdm_finder::ofdm_finder(const spectrogram& view)
-    : d_view(view), d_window_groups(std::min(4, view.groups)),
-      d_windows(view.groups - d_window_groups + 1)
+ofdm_finder::ofdm_finder(const spectrogram& view) : d_view(view)
 {
+    for (int size : {std::min(4, view.groups), 7})
+        for (int low = 0; low + size <= view.groups; low++)
+            d_windows.push_back({low, low + size});
     // The lag is a whole number of samples. What it lacks turns the phase across the band.
     const double lag_error_s = view.lag / view.sample_rate - 1 / carrier_spacing_hz;
     for (int group = 0; group < view.groups; group++)
@@ -98,12 +99,13 @@ void ofdm_finder::test_slice(int slice)
             comb[phase * groups + group] =
                 (comb[phase * groups + group] - mean) * d_lag_corrections[group];
     }
-    for (int window = 0; window < d_windows; window++) {
+    for (std::size_t window = 0; window < d_windows.size(); window++) {
+        const auto [low, high] = d_windows[window];
         prefix best;
         float powers[phases], total = 0;
         for (int phase = 0; phase < phases; phase++) {
-            const cf32* first = comb + phase * groups + window;
-            const cf32 sum = std::accumulate(first, first + d_window_groups, cf32{});
+            const cf32* row = comb + phase * groups;
+            const cf32 sum = std::accumulate(row + low, row + high, cf32{});
             total += powers[phase] = std::norm(sum);
             if (powers[phase] > best.significance)
                 best = {powers[phase], phase, sum};
@@ -112,8 +114,8 @@ void ofdm_finder::test_slice(int slice)
         const float others = total - powers[best.phase] - powers[(best.phase + 1) % phases] -
                              powers[(best.phase + phases - 1) % phases];
         best.significance /=
-            std::max(others / (phases - 3), noise_variance * symbols_per_slice * d_window_groups);
-        d_prefixes[slice * d_windows + window] = best;
+            std::max(others / (phases - 3), noise_variance * symbols_per_slice * (high - low));
+        d_prefixes[slice * d_windows.size() + window] = best;
     }
 }
 
@@ -121,11 +123,11 @@ void ofdm_finder::find(survey& result)
 {
     d_slices = d_view.coherent_frames() / frames_per_slice;
     d_combs.resize(d_slices * phases * d_view.groups);
-    d_prefixes.resize(d_slices * d_windows);
-    std::vector<double> evidence(d_windows);
+    d_prefixes.resize(d_slices * d_windows.size());
+    std::vector<double> evidence(d_windows.size());
     for (int slice = 0; slice < d_slices; slice++) {
         test_slice(slice);
-        for (int window = 0; window < d_windows; window++)
+        for (std::size_t window = 0; window < d_windows.size(); window++)
             if (const float value = prefix_at(slice, window).significance;
                 value >= least_slice_significance)
                 evidence[window] += value;
@@ -155,9 +157,9 @@ void ofdm_finder::find(survey& result)
                        evidence[window],
                        static_cast<double>(count_gaps(source, bins))};
         emitters.push_back(source);
-        evidence[window] = 0;
-        std::fill(evidence.begin() + std::max(0, groups.low - d_window_groups + 1),
-                  evidence.begin() + std::min(d_windows, groups.high), 0);
+        for (std::size_t other = 0; other < d_windows.size(); other++)
+            if (d_windows[other].low < groups.high && groups.low < d_windows[other].high)
+                evidence[other] = 0;
     }
     for (const emitter& source : emitters)
         if (std::none_of(emitters.begin(), emitters.end(),
@@ -174,8 +176,8 @@ ofdm_finder::band ofdm_finder::coherent_groups(const emitter& source)
         for (int group = 0; group < d_view.groups; group++)
             coherence[group] += (combs(slice, timing.phase)[group] * undo).real();
     }
-    const auto seed = coherence.begin() + source.window;
-    const auto peak = std::max_element(seed, seed + d_window_groups);
+    const band seed = d_windows[source.window];
+    const auto peak = std::max_element(coherence.begin() + seed.low, coherence.begin() + seed.high);
     const float deviation =
         std::sqrt(noise_variance / 2 * symbols_per_slice * source.slices.size());
     const float least = std::max(0.3f * *peak, 2.5f * deviation);
@@ -226,23 +228,29 @@ std::vector<float> ofdm_finder::mean_levels(const emitter& source, band groups)
 ofdm_finder::band ofdm_finder::sharpen(band groups, const std::vector<float>& levels) const
 {
     const int bins = d_view.bins;
-    band edges{groups.low * group_bins, groups.high * group_bins};
-    const float least = quantile({levels.data() + edges.low, levels.data() + edges.high}, 0.8) -
-                        skirt_db * levels_per_db;
-    // Five bins together, or a carrier would pass for the band.
-    const auto is_skirt = [&](int first) {
-        return *std::min_element(&levels[first], &levels[first] + 5) < least;
+    const band coherent{groups.low * group_bins, groups.high * group_bins};
+    const float plateau =
+        quantile({levels.data() + coherent.low, levels.data() + coherent.high}, 0.85);
+    const auto within = [&](double depth_db) {
+        // Five bins together, or a carrier would pass for the band.
+        const auto is_low = [&](int first) {
+            return *std::min_element(&levels[first], &levels[first] + 5) <
+                   plateau - depth_db * levels_per_db;
+        };
+        band edges = coherent;
+        while (edges.high - edges.low > group_bins && is_low(edges.low))
+            edges.low++;
+        while (edges.high - edges.low > group_bins && is_low(edges.high - 5))
+            edges.high--;
+        return edges;
     };
-    while (edges.high - edges.low > group_bins && is_skirt(edges.low))
-        edges.low++;
-    while (edges.high - edges.low > group_bins && is_skirt(edges.high - 5))
-        edges.high--;
-
-    // An edge is the steepest step nearby. Where there is none, the view itself ends the band.
-    const auto steepest = [&](int edge, int direction) {
-        int best = edge;
+    // An edge is the steepest step in the skirt. Where there is none, the view ends the band.
+    const auto steepest = [&](int outer, int inner, int direction) {
+        int best = outer;
         float greatest = 0.7 * levels_per_db;
-        for (int place = std::max(1, edge - 7); place < std::min(bins, edge + 8); place++) {
+        const int end = std::min(bins, std::max(outer, inner) + group_bins);
+        for (int place = std::max(1, std::min(outer, inner) - group_bins + 1); place < end;
+             place++) {
             const int reach = std::min({4, place, bins - place});
             const float* middle = &levels[place];
             const float step = direction *
@@ -256,8 +264,9 @@ ofdm_finder::band ofdm_finder::sharpen(band groups, const std::vector<float>& le
         }
         return best;
     };
-    const band sharp{steepest(edges.low, 1), steepest(edges.high, -1)};
-    return sharp.high > sharp.low ? sharp : edges;
+    const band outer = within(skirt_db), inner = within(skirt_db / 2);
+    const band sharp{steepest(outer.low, inner.low, 1), steepest(outer.high, inner.high, -1)};
+    return sharp.high > sharp.low ? sharp : outer;
 }
 
 int ofdm_finder::count_gaps(const emitter& source, band bins) const

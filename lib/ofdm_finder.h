@@ -11,8 +11,8 @@ namespace gr::drodetect
  * \brief Finds wide OFDM with 15 kHz carriers by its cyclic prefix, and measures its width and
  * gaps.
  *
- * Each half millisecond, a slice, is tested in each 5 MHz of the view. Wi-Fi has no correlation at
- * this lag, and a carrier has it all the time rather than once a symbol.
+ * Each half millisecond, a slice, is tested in each 5 and 9 MHz of the view. Wi-Fi has no
+ * correlation at this lag, and a carrier has it all the time rather than once a symbol.
  */
 class ofdm_finder
 {
@@ -39,7 +39,7 @@ private:
     void test_slice(int slice);
     const prefix& prefix_at(int slice, int window) const
     {
-        return d_prefixes[slice * d_windows + window];
+        return d_prefixes[slice * d_windows.size() + window];
     }
     cf32* combs(int slice, int phase);
     band coherent_groups(const emitter& source);
@@ -49,8 +49,7 @@ private:
     bool is_ghost_of(const emitter& weak, const emitter& strong) const;
 
     const spectrogram& d_view;
-    const int d_window_groups;
-    const int d_windows;
+    std::vector<band> d_windows; //!< Of groups.
     std::vector<cf32> d_lag_corrections;
     std::vector<cf32> d_combs;
     std::vector<prefix> d_prefixes;

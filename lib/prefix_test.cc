@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace gr::drodetect
 {
@@ -14,14 +15,16 @@ constexpr int phases = 120; // About 0.6 us each: enough for the burst's bandwid
 constexpr int prefix_phases = prefix_s / symbol_s * phases + 0.5;
 // OFDM has the envelope of noise, with a kurtosis of 2. FSK has 1, and few degrees of freedom, so
 // that it correlates by chance.
-constexpr double least_kurtosis = 1.45, greatest_kurtosis = 2.8;
+constexpr double least_kurtosis = 1.48, greatest_kurtosis = 2.8;
+constexpr int envelope_samples = 200;
 constexpr double least_coherence = 0.55;
 // The prefix against the rest of the symbol: a repeating payload correlates everywhere.
 constexpr double least_contrast = 9;
 
 volk::vector<cf32> band_pass(const spectrogram& view, const observation& burst)
 {
-    volk::vector<cf32> taps(1.3 * view.sample_rate / burst.width_hz + 2);
+    volk::vector<cf32> taps(
+        4 * std::lround(1.3 / 4 * view.sample_rate / burst.width_hz + 0.5)); // Whole vectors.
     for (std::size_t i = 0; i < taps.size(); i++)
         taps[i] = std::polar<float>(std::sin(M_PI * (i + 0.5) / taps.size()) / taps.size(),
                                     -2 * M_PI * burst.offset_hz / view.sample_rate * i);
@@ -41,7 +44,7 @@ double test_prefix(const spectrogram& view, const observation& burst)
     const auto filtered = [&](int sample) {
         cf32 value;
         volk_32fc_x2_dot_prod_32fc(&value, view.samples() + sample, taps.data(), taps.size());
-        return std::complex<double>(value);
+        return value;
     };
     // A little early, so as not to miss the first prefix.
     const double start = (burst.start_s - 15e-6 - view.time_of_sample(0)) * view.sample_rate;
@@ -53,27 +56,32 @@ double test_prefix(const spectrogram& view, const observation& burst)
     if (count < 3 * phases)
         return 0;
 
-    std::array<std::complex<double>, phases> products{};
-    std::array<double, phases> powers{};
-    std::complex<double> mean = 0;
+    // A sample of the envelope turns most bursts away for a fraction of the cost.
     double second_moment = 0, fourth_moment = 0;
-    for (int i = 0; i < count; i++) {
-        const int sample = first + i * step;
-        const auto early = filtered(sample), late = filtered(sample + view.lag);
-        products[i % phases] += early * std::conj(late);
-        powers[i % phases] += (std::norm(early) + std::norm(late)) / 2;
-        mean += early * std::conj(late) / double(phases);
-        second_moment += std::norm(early);
-        fourth_moment += std::norm(early) * std::norm(early);
+    for (int i = 0; i < envelope_samples; i++) {
+        const double power =
+            std::norm(filtered(first + (end - first) * (0.05 + 0.95 * i / envelope_samples)));
+        second_moment += power;
+        fourth_moment += power * power;
     }
-    const double kurtosis = count * fourth_moment / (second_moment * second_moment);
+    const double kurtosis = envelope_samples * fourth_moment / (second_moment * second_moment);
     if (!(kurtosis >= least_kurtosis && kurtosis <= greatest_kurtosis))
         return 0;
 
-    std::array<double, phases> coherences;
+    std::array<cf32, phases> products{};
+    std::array<float, phases> powers{};
+    for (int i = 0; i < count; i++) {
+        const int sample = first + i * step;
+        const cf32 early = filtered(sample), late = filtered(sample + view.lag);
+        products[i % phases] += early * std::conj(late);
+        powers[i % phases] += (std::norm(early) + std::norm(late)) / 2;
+    }
+    const cf32 mean = std::accumulate(products.begin(), products.end(), cf32{}) / float(phases);
+
+    std::array<float, phases> coherences;
     for (int phase = 0; phase < phases; phase++) {
-        std::complex<double> sum = 0;
-        double power = 0;
+        cf32 sum = 0;
+        float power = 0;
         for (int i = phase; i < phase + prefix_phases; i++) {
             sum += products[i % phases] - mean;
             power += powers[i % phases];
@@ -84,7 +92,7 @@ double test_prefix(const spectrogram& view, const observation& burst)
     double elsewhere = 0;
     for (int i = prefix_phases; i < phases - prefix_phases; i++)
         elsewhere += std::pow(coherences[(best + i) % phases], 2) / (phases - 2 * prefix_phases);
-    const double coherence = std::min(coherences[best], 0.99);
+    const double coherence = std::min(coherences[best], 0.99f);
     if (!(coherence >= least_coherence && coherence * coherence >= least_contrast * elsewhere))
         return 0;
     const double independent_samples = burst.width_hz * prefix_s * count / phases;

@@ -65,26 +65,16 @@ void taper_frames(float* __restrict out, const float* __restrict in, const float
 }
 
 DRODETECT_VECTORIZE
-void multiply_spectra(float* __restrict power, float* __restrict cross_real,
-                      float* __restrict cross_imag, const float* __restrict now,
-                      const float* __restrict before, int count)
+void take_powers(float* __restrict powers, level* __restrict levels,
+                 const float* __restrict spectra, int count)
 {
     for (int i = 0; i < count; i++) {
-        const float real = now[2 * i], imag = now[2 * i + 1];
-        power[i] = real * real + imag * imag + least_power;
-        cross_real[i] = real * before[2 * i] + imag * before[2 * i + 1];
-        cross_imag[i] = imag * before[2 * i] - real * before[2 * i + 1];
-    }
-}
-
-// A float's exponent and the top of its mantissa are its logarithm, to a quarter of a decibel.
-DRODETECT_VECTORIZE
-void take_levels(level* __restrict out, const float* __restrict power, int count)
-{
-    for (int i = 0; i < count; i++) {
+        const float real = spectra[2 * i], imag = spectra[2 * i + 1];
+        powers[i] = real * real + imag * imag + least_power;
+        // A float's exponent and the top of its mantissa are its logarithm, to a quarter of a dB.
         std::uint32_t bits;
-        std::memcpy(&bits, power + i, sizeof bits);
-        out[i] = bits >> 19;
+        std::memcpy(&bits, powers + i, sizeof bits);
+        levels[i] = bits >> 19;
     }
 }
 
@@ -99,22 +89,41 @@ void average_tile(float* __restrict out, const float* __restrict power, int bins
     }
 }
 
-inline float sum_of_group(const float* v)
+// Compilers make poor work of sums across lanes. Four lanes suit SSE and NEON alike.
+using lanes = float __attribute__((vector_size(16), may_alias));
+
+inline lanes pair_sums(lanes a, lanes b)
 {
-    return ((v[0] + v[1]) + (v[2] + v[3])) + ((v[4] + v[5]) + (v[6] + v[7]));
+    return lanes{a[0], a[2], b[0], b[2]} + lanes{a[1], a[3], b[1], b[3]};
 }
 
-DRODETECT_VECTORIZE
-void correlate_groups(float* __restrict coherence, float* __restrict group_power,
-                      const float* __restrict group_power_before, const float* __restrict power,
-                      const float* __restrict cross_real, const float* __restrict cross_imag,
-                      std::size_t count)
+inline lanes sum_each(const lanes (&v)[4])
 {
-    for (std::size_t i = 0; i < count; i++) {
-        group_power[i] = sum_of_group(power + 8 * i);
-        const float scale = 2 / (group_power[i] + group_power_before[i]);
-        coherence[2 * i] = scale * sum_of_group(cross_real + 8 * i);
-        coherence[2 * i + 1] = scale * sum_of_group(cross_imag + 8 * i);
+    return pair_sums(pair_sums(v[0], v[1]), pair_sums(v[2], v[3]));
+}
+
+//! Four groups at a time. Each group is four vectors of two bins.
+DRODETECT_VECTORIZE
+void correlate_groups(lanes* __restrict coherence, lanes* __restrict powers,
+                      const lanes* __restrict powers_before, const lanes* __restrict now,
+                      const lanes* __restrict before, int groups)
+{
+    for (int quad = 0; quad < groups / 4; quad++) {
+        lanes power[4]{}, real[4]{}, imag[4]{};
+#pragma GCC unroll 16
+        for (int i = 0; i < 16; i++) {
+            const lanes a = now[16 * quad + i], b = before[16 * quad + i];
+            power[i / 4] += a * a;
+            real[i / 4] += a * b;
+            imag[i / 4] += a * lanes{b[1], b[0], b[3], b[2]};
+        }
+        for (lanes& parts : imag)
+            parts *= lanes{-1, 1, -1, 1};
+        powers[quad] = sum_each(power) + least_power;
+        const lanes scale = 2 / (powers[quad] + powers_before[quad]);
+        const lanes x = scale * sum_each(real), y = scale * sum_each(imag);
+        coherence[2 * quad] = lanes{x[0], y[0], x[1], y[1]};
+        coherence[2 * quad + 1] = lanes{x[2], y[2], x[3], y[3]};
     }
 }
 
@@ -125,14 +134,16 @@ template <class Values> void drop_front(Values& values, std::size_t dropped, std
 
 float* as_floats(cf32* values) { return reinterpret_cast<float*>(values); }
 
+lanes* as_lanes(void* values) { return static_cast<lanes*>(values); }
+
 } // namespace
 
 spectrogram::spectrogram(double rate, sample_format format)
     : sample_rate(checked(rate)), lag(std::lround(rate / carrier_spacing_hz)), bins(bins_for(rate)),
       groups(bins / bins_per_group), bin_hz(rate / bins), frame_s(lag / rate / frames_per_lag),
       d_format(format), d_fft(bins, frames_per_lag), d_taper(2 * bins),
-      d_power(frames_per_lag * bins), d_cross_imag(d_power.size()), d_cross_real(d_power.size()),
-      d_samples(max_lags * lag + bins), d_levels((max_lags + 1) * frames_per_lag * bins),
+      d_power(frames_per_lag * bins), d_samples(max_lags * lag + bins),
+      d_levels((max_lags + 1) * frames_per_lag * bins),
       d_tiles(max_lags * frames_per_lag / frames_per_tile * bins),
       d_coherence(max_lags * frames_per_lag * groups)
 {
@@ -174,23 +185,21 @@ void spectrogram::transform_next_lag()
     taper_frames(as_floats(d_fft.input()), as_floats(&d_samples[d_lags * lag]), d_taper.data(),
                  bins, lag);
     d_fft.execute(d_spectra[now].data());
-    multiply_spectra(d_power.data(), d_cross_real.data(), d_cross_imag.data(),
-                     as_floats(d_spectra[now].data()), as_floats(d_spectra[before].data()), cells);
-    take_levels(&d_levels[frames() * bins], d_power.data(), cells);
+    take_powers(d_power.data(), &d_levels[frames() * bins], as_floats(d_spectra[now].data()),
+                cells);
     for (int frame = 0; frame < frames_per_lag; frame += frames_per_tile)
         average_tile(&d_tiles[(frames() + frame) / frames_per_tile * bins], &d_power[frame * bins],
                      bins);
 
     // The receiver's DC spike would drown the two groups beside it.
     for (int frame = 0; frame < frames_per_lag; frame++)
-        for (int cell = frame * bins + bins / 2 - 1, i = 0; i < 3; i++, cell++) {
-            d_power[cell] = d_cross_real[cell] = d_cross_imag[cell] = 0;
-        }
+        std::fill_n(&d_spectra[now][frame * bins + bins / 2 - 1], 3, cf32{});
     // The first lag has no predecessor, and the second overwrites what it writes here.
     const int earlier_frame = std::max(0, frames() - frames_per_lag);
-    correlate_groups(as_floats(&d_coherence[earlier_frame * groups]), d_group_power[now].data(),
-                     d_group_power[before].data(), d_power.data(), d_cross_real.data(),
-                     d_cross_imag.data(), frames_per_lag * groups);
+    correlate_groups(as_lanes(&d_coherence[earlier_frame * groups]),
+                     as_lanes(d_group_power[now].data()), as_lanes(d_group_power[before].data()),
+                     as_lanes(d_spectra[now].data()), as_lanes(d_spectra[before].data()),
+                     frames_per_lag * groups);
     d_lags++;
 }
 

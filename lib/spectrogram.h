@@ -90,8 +90,6 @@ private:
     volk::vector<cf32> d_spectra[2];
     volk::vector<float> d_group_power[2];
     volk::vector<float> d_power;
-    volk::vector<float> d_cross_imag;
-    volk::vector<float> d_cross_real;
 
     volk::vector<cf32> d_samples;
     volk::vector<level> d_levels;

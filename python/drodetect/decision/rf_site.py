@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import median
 
-from ..rf.link import DRONEID, Link
+from ..rf.link import DRONEID, Link, distinct
 from ..rf.recognition import LinkRecogniser
 from ..rf.site import Emitter, Site
 from ..rf.survey import Dwell, Survey, dwells_of
@@ -30,13 +31,9 @@ def learn_site(recordings: Iterable[Iterable[Survey]]) -> SiteLesson:
             links = [link for link in recogniser.recognise(surveys) if link.score >= 0]
             windows.append((links, dwells_of(surveys)))
 
-    transmitters: list[Link] = []
-    for link in (link for links, _ in windows for link in links):
-        if not any(link.is_at(other.family, other.frequency_hz) for other in transmitters):
-            transmitters.append(link)
     permanent: list[Emitter] = []
     passing: list[Emitter] = []
-    for link in transmitters:
+    for link in distinct([link for links, _ in windows for link in links]):
         watched_s = present_s = 0.0
         frequencies_hz = []
         for links, dwells in windows:
@@ -46,8 +43,8 @@ def learn_site(recordings: Iterable[Iterable[Survey]]) -> SiteLesson:
             watched_s += seconds
             present_s += seconds if same else 0.0
         stays = link.family != DRONEID and present_s >= _PERMANENT_SHARE * watched_s
-        frequency_hz = round(sorted(frequencies_hz)[len(frequencies_hz) // 2], -5)
-        (permanent if stays else passing).append(Emitter(link.family, frequency_hz))
+        emitter = Emitter(link.family, round(median(frequencies_hz), -5), round(link.strength_dbfs))
+        (permanent if stays else passing).append(emitter)
     observed_s = sum(dwell.observed_s for _, dwells in windows for dwell in dwells)
     return SiteLesson(Site(tuple(permanent)), tuple(passing), observed_s)
 

@@ -94,7 +94,7 @@ class HopperFinder:
         self._bursts = bursts[np.argsort(bursts["start_s"], kind="stable")]
         if not rows:
             return []
-        links = (_fit(mode, _candidates(mode, self._bursts), start_s) for mode in MODES)
+        links = (_fit(mode, _candidates(mode, self._bursts), surveys[0]) for mode in MODES)
         return [link for link in links if link]
 
 
@@ -120,7 +120,7 @@ def _candidates(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.void]:
     return found[order[np.diff(moments, prepend=0) > 0]][-_MAX_CANDIDATES:]
 
 
-def _fit(mode: Mode, bursts: NDArray[np.void], window_start_s: float) -> Link | None:
+def _fit(mode: Mode, bursts: NDArray[np.void], first: Survey) -> Link | None:
     if len(bursts) < 4 or np.count_nonzero(_is_whole(mode, bursts)) < 2:
         return None
     period_s, second_s = mode.period_ms / 1e3, mode.second_packet_ms / 1e3
@@ -136,11 +136,12 @@ def _fit(mode: Mode, bursts: NDArray[np.void], window_start_s: float) -> Link | 
     mimicked = mode.duration_ms[0] / 1e3 < _LONGEST_BLUETOOTH_S
     margin = evidence(_count_off_bluetooth_grid(members["start_s"]) if mimicked else len(members))
     latest = members[-1]
-    if margin < _SUSPECT_EVIDENCE or latest["start_s"] < window_start_s - period_s:
+    if margin < _SUSPECT_EVIDENCE or latest["start_s"] < first.start_s - period_s:
         return None
     return Link(
         mode.family,
         float(latest["tuning_hz"]),
+        first.sample_rate_hz,
         float(latest["offset_hz"]),
         float(np.median(members["width_hz"])),
         float(np.median(members["strength_dbfs"])),

@@ -1,9 +1,10 @@
 """A recognised link, and how much each family weighs."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
-from .survey import Dwell
+from .survey import Dwell, Observation, Survey
 
 # Log-odds. They are weights chosen against the event rule, not fitted to data: 4 alarms at once,
 # anything over 0 alarms when it lasts, and a suspect only earns a longer look.
@@ -20,6 +21,7 @@ HOPPING_FAMILIES = (OCUSYNC_CONTROL, "expresslrs", "frsky", "flysky", "spektrum"
 FAMILIES = (DRONEID, ANALOG_VIDEO, OCUSYNC_VIDEO, *HOPPING_FAMILIES)
 
 _SAME_CHANNEL_HZ = 7.5e6
+_GHOST_DB = 10.0
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,16 @@ class Link:
     family: str
     tuning_hz: float
     """Where the receiver was when it saw the link; 0 when unknown."""
+    sample_rate_hz: float
     offset_hz: float
     width_hz: float
     strength_dbfs: float
     score: float
+
+    @classmethod
+    def of(cls, family: str, survey: Survey, seen: Observation, score: float) -> "Link":
+        shape = (seen.offset_hz, seen.width_hz, seen.strength_dbfs)
+        return cls(family, survey.center_hz, survey.sample_rate_hz, *shape, score)
 
     @property
     def frequency_hz(self) -> float:
@@ -43,6 +51,17 @@ class Link:
         # A hopper is anywhere in its band.
         reach_hz = 100e6 if family in HOPPING_FAMILIES else _SAME_CHANNEL_HZ
         return family == self.family and abs(frequency_hz - self.frequency_hz) <= reach_hz
+
+    def echoes(self, family: str, frequency_hz: float, strength_dbfs: float) -> bool:
+        """Whether this is that transmitter, or the receiver's weak image or alias of it."""
+        if self.is_at(family, frequency_hz):
+            return True
+        offset_hz = frequency_hz - self.tuning_hz
+        if abs(offset_hz) > self.sample_rate_hz or self.strength_dbfs > strength_dbfs - _GHOST_DB:
+            return False
+        alias_hz = offset_hz - math.copysign(self.sample_rate_hz, offset_hz)
+        ghosts_hz = (-offset_hz, alias_hz) if abs(offset_hz) > abs(alias_hz) / 2 else (-offset_hz,)
+        return any(self.is_at(family, self.tuning_hz + ghost_hz) for ghost_hz in ghosts_hz)
 
     def is_in_view_of(self, dwell: Dwell) -> bool:
         distance_hz = abs(self.frequency_hz - dwell.center_hz)
@@ -63,6 +82,6 @@ def distinct(links: list[Link]) -> list[Link]:
     """One link for each transmitter: the surest, then the strongest."""
     kept: list[Link] = []
     for link in sorted(links, key=lambda link: (-link.score, -link.strength_dbfs)):
-        if not any(link.is_at(other.family, other.frequency_hz) for other in kept):
+        if not any(link.echoes(k.family, k.frequency_hz, k.strength_dbfs) for k in kept):
             kept.append(link)
     return kept

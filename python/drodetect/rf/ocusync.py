@@ -1,7 +1,10 @@
 """DJI OcuSync, told from LTE, which has the same carrier spacing and cyclic prefix."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 from .link import (
@@ -18,12 +21,12 @@ from .survey import Observation, Survey
 _BANDS_HZ = ((2400e6, 2483.5e6), (5150e6, 5250e6), (5645e6, 5945e6))
 _LEAST_SHARE_IN_BAND = 0.75
 _VIDEO_WIDTHS_HZ = (9e6, 18e6, 36e6)
-_WIDTH_TOLERANCE = 0.11
+_WIDTH_TOLERANCE = 0.08
 _CONTROL_WIDTHS_HZ = (2.2e6, 7.6e6)
 _FILTER_EDGE = 0.33
 """Beyond this share of the sample rate, a band's edge may be the receiver's own."""
-_LONGEST_RUN_S = 0.04
-"""OcuSync pauses every 5 ms for its uplink. Wi-Fi hides some of the pauses."""
+_ALIAS_REACH = 0.2
+_UNBROKEN_S, _ON_AIR_PER_GAP_S = 0.02, 0.04
 _SURE_ON_AIR_S = 2.4e-3
 _DRONEID_ON_AIR_S = 1.6e-3
 _SURE_GLIMPSE, _SURE_PACKET = 60.0, 30.0
@@ -35,10 +38,7 @@ class _Sighting(NamedTuple):
     seen: Observation
 
     def link(self, family: str, score: float) -> Link:
-        seen = self.seen
-        return Link(
-            family, self.survey.center_hz, seen.offset_hz, seen.width_hz, seen.strength_dbfs, score
-        )
+        return Link.of(family, self.survey, self.seen, score)
 
     @property
     def cut_edges(self) -> int:
@@ -46,42 +46,75 @@ class _Sighting(NamedTuple):
         return (self.seen.offset_hz > limit_hz) + (-self.seen.offset_hz > limit_hz)
 
     @property
-    def has_video_width(self) -> bool:
-        return any(abs(self.seen.width_hz / hz - 1) <= _WIDTH_TOLERANCE for hz in _VIDEO_WIDTHS_HZ)
+    def is_whole_video(self) -> bool:
+        """Whether it has a video mode's width, or fills a view that is narrower."""
+        width_hz = self.seen.width_hz
+        ends_in_view = abs(self.seen.offset_hz) + width_hz / 2 < 0.485 * self.survey.sample_rate_hz
+        fits = any(abs(width_hz / hz - 1) <= _WIDTH_TOLERANCE for hz in _VIDEO_WIDTHS_HZ)
+        return (fits and ends_in_view) or self.cut_edges == 2
 
     @property
     def is_out_of_band(self) -> bool:
         """Cellular networks are licensed next door, and OcuSync is not."""
-        if not self.survey.center_hz:
+        center_hz, rate_hz = self.survey.center_hz, self.survey.sample_rate_hz
+        offset_hz, width_hz = self.seen.offset_hz, self.seen.width_hz
+        if not center_hz:
             return False
-        low_hz = self.survey.center_hz + self.seen.offset_hz - self.seen.width_hz / 2
-        high_hz = low_hz + self.seen.width_hz
-        inside_hz = max(min(high_hz, top) - max(low_hz, bottom) for bottom, top in _BANDS_HZ)
-        return inside_hz < _LEAST_SHARE_IN_BAND * self.seen.width_hz
+        offsets_hz = [offset_hz]
+        # What hugs one edge of the view may have leaked in past the other.
+        if self.cut_edges and abs(offset_hz) - width_hz / 2 > _ALIAS_REACH * rate_hz:
+            offsets_hz.append(offset_hz - math.copysign(rate_hz, offset_hz))
+        return not all(_is_in_band(center_hz + hz, width_hz) for hz in offsets_hz)
+
+
+def _is_in_band(frequency_hz: float, width_hz: float) -> bool:
+    low_hz, high_hz = frequency_hz - width_hz / 2, frequency_hz + width_hz / 2
+    inside_hz = max(min(high_hz, top) - max(low_hz, bottom) for bottom, top in _BANDS_HZ)
+    return inside_hz >= _LEAST_SHARE_IN_BAND * width_hz
 
 
 def find_ocusync(surveys: Sequence[Survey]) -> list[Link]:
     """The video and control links in one window's surveys."""
     links: list[Link] = []
     packets: list[_Sighting] = []
-    cellular: list[_Sighting] = []
+    wide: list[_Sighting] = []
     for channel in _channels(surveys):
-        best = max(channel, key=lambda sighting: sighting.seen.significance)
+        typical = _typical(channel)
         on_air_s = sum(sighting.seen.duration_s for sighting in channel)
         gaps = sum(sighting.seen.detail for sighting in channel)
-        if best.is_out_of_band or on_air_s > _LONGEST_RUN_S * max(gaps, 0.25):
-            cellular += channel
-        elif best.seen.width_hz > _CONTROL_WIDTHS_HZ[1] or best.cut_edges:
-            links.append(best.link(OCUSYNC_VIDEO, _video_score(best, on_air_s, gaps)))
-        elif best.seen.width_hz >= _CONTROL_WIDTHS_HZ[0] and gaps:
+        if typical.is_out_of_band or _never_pauses(channel):
+            wide += channel
+        elif typical.seen.width_hz > _CONTROL_WIDTHS_HZ[1] or typical.cut_edges:
+            links.append(typical.link(OCUSYNC_VIDEO, _video_score(typical, on_air_s, gaps)))
+            wide += channel
+        elif typical.seen.width_hz >= _CONTROL_WIDTHS_HZ[0] and gaps:
             packets += channel
     for survey in surveys:
-        bursts = (
-            seen for seen in survey.observations if seen.kind == "burst" and seen.significance
+        packets += (
+            _Sighting(survey, seen)
+            for seen in survey.observations
+            if seen.kind == "burst" and seen.significance
         )
-        packets += (_Sighting(survey, seen) for seen in bursts)
-    packets = [packet for packet in packets if _is_control_packet(packet, cellular)]
+    packets = [packet for packet in packets if _is_control_packet(packet, wide)]
     return links + _control_links(packets)
+
+
+def _typical(channel: list[_Sighting]) -> _Sighting:
+    """The one of median width, weighted by significance."""
+    ordered = sorted(channel, key=lambda sighting: sighting.seen.width_hz)
+    weights = list(accumulate(sighting.seen.significance for sighting in ordered))
+    return ordered[bisect_left(weights, weights[-1] / 2)]
+
+
+def _never_pauses(channel: list[_Sighting]) -> bool:
+    """OcuSync pauses every 5 ms for its uplink, though Wi-Fi hides some of the pauses."""
+    seen = [sighting.seen for sighting in channel]
+    on_air_s = sum(one.duration_s for one in seen)
+    unbroken_s = sum(
+        one.duration_s for one in seen if one.duration_s > _UNBROKEN_S and not one.detail
+    )
+    gaps = sum(one.detail for one in seen)
+    return unbroken_s > on_air_s / 2 or on_air_s > _ON_AIR_PER_GAP_S * max(gaps, 0.25)
 
 
 def _channels(surveys: Sequence[Survey]) -> list[list[_Sighting]]:
@@ -119,7 +152,7 @@ def _is_droneid(survey: Survey, seen: Observation, droneids: list[Observation]) 
 def _video_score(best: _Sighting, on_air_s: float, gaps: float) -> float:
     tuned = bool(best.survey.center_hz)
     # With no frequency to go by, only the width tells OcuSync from LTE at the edge of the view.
-    whole = best.has_video_width or best.cut_edges == 2
+    whole = best.is_whole_video
     if gaps and on_air_s >= _SURE_ON_AIR_S and (whole or (tuned and best.seen.width_hz >= 3e6)):
         return VIDEO_SCORE
     if whole and on_air_s < _SURE_ON_AIR_S and (gaps or tuned):
@@ -127,17 +160,17 @@ def _video_score(best: _Sighting, on_air_s: float, gaps: float) -> float:
     return SUSPECT_SCORE
 
 
-def _is_control_packet(packet: _Sighting, cellular: list[_Sighting]) -> bool:
+def _is_control_packet(packet: _Sighting, wide: list[_Sighting]) -> bool:
     if packet.is_out_of_band or packet.cut_edges > (packet.seen.kind == "burst"):
         return False
-    # A cell's own allocations look like packets, and so do their images and aliases.
+    # Parts of a wide signal look like packets, and so do their images and aliases.
     return not any(
-        cell.survey is packet.survey
+        other.survey.center_hz == packet.survey.center_hz
         and (
-            _overlap(cell.seen, packet.seen)
-            or cell.seen.strength_dbfs > packet.seen.strength_dbfs + 15
+            _overlap(other.seen, packet.seen)
+            or other.seen.strength_dbfs > packet.seen.strength_dbfs + 15
         )
-        for cell in cellular
+        for other in wide
     ) and (bool(packet.survey.center_hz) or _has_packet_length(packet))
 
 
@@ -155,6 +188,6 @@ def _control_links(packets: list[_Sighting]) -> list[Link]:
     channels = {round((p.survey.center_hz + p.seen.offset_hz) / 1e6) for p in packets}
     hops = max(channels) - min(channels) > 1
     sure = sum(p.seen.significance >= _SURE_PACKET and _has_packet_length(p) for p in packets)
-    if (hops and len(packets) + sure >= 4) or sure >= 3:
+    if (hops and len(packets) + sure >= 4) or (link.tuning_hz and sure >= 3):
         return [replace(link, score=CONTROL_SCORE)]
     return [link]

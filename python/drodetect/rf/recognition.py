@@ -24,6 +24,5 @@ class LinkRecogniser:
             for seen in survey.observations:
                 if seen.kind in _SELF_EVIDENT:
                     family, score = _SELF_EVIDENT[seen.kind]
-                    shape = (seen.offset_hz, seen.width_hz, seen.strength_dbfs)
-                    links.append(Link(family, survey.center_hz, *shape, score))
+                    links.append(Link.of(family, survey, seen, score))
         return distinct(links)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
 from ..errors import InputError
@@ -21,6 +21,7 @@ class Emitter:
 
     family: str
     frequency_hz: float
+    strength_dbfs: float
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Site:
     def owns(self, link: Link) -> bool:
         """DroneID comes from nothing but a drone, so no site owns it."""
         return link.family != DRONEID and any(
-            link.is_at(emitter.family, emitter.frequency_hz) for emitter in self.emitters
+            link.echoes(*astuple(emitter)) for emitter in self.emitters
         )
 
     @property
@@ -63,7 +64,8 @@ def load_site(path: str | Path) -> Site:
         if fields["version"] > FORMAT_VERSION:
             raise InputError(f"{path}: site format {fields['version']} needs a newer drodetect")
         emitters = [
-            Emitter(row["family"], float(row["frequency_hz"])) for row in fields["emitters"]
+            Emitter(row["family"], float(row["frequency_hz"]), float(row["strength_dbfs"]))
+            for row in fields["emitters"]
         ]
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
@@ -76,6 +78,6 @@ def load_site(path: str | Path) -> Site:
             raise InputError(
                 f"{path}: family {emitter.family!r} is not one of {', '.join(FAMILIES)}"
             )
-        if not math.isfinite(emitter.frequency_hz):
-            raise InputError(f"{path}: frequency_hz must be a number")
+        if not math.isfinite(emitter.frequency_hz + emitter.strength_dbfs):
+            raise InputError(f"{path}: frequency_hz and strength_dbfs must be numbers")
     return Site(tuple(emitters))

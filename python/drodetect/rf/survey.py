@@ -31,7 +31,7 @@ class Observation(NamedTuple):
     width_hz: float
     strength_dbfs: float
     significance: float
-    """Minus the log of the chance that noise passes the test. A burst's is for its cyclic prefix."""
+    """Minus the log of the chance that noise passes the test; for a burst, of a cyclic prefix."""
     detail: float
     """Burst: HIDDEN_* bits. OFDM: the number of silent gaps. Analog video: line rate in Hz."""
 
@@ -97,7 +97,7 @@ class Survey:
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Survey":
-        """The inverse of `to_json`. An InputError gives the cause, for the caller to name the file."""
+        """The inverse of `to_json`. Its InputError leaves it to the caller to name the file."""
         try:
             if fields["version"] > FORMAT_VERSION:
                 raise InputError(f"survey format {fields['version']} needs a newer drodetect")
