@@ -2,37 +2,90 @@
 
 import math
 from collections import deque
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from .events import EventRule, EventTracker
+from .fusion_rule import FusionRule
 from .records import Record, Window
 
 _SAME_TIME_S = 1e-6
 
 
 @dataclass(frozen=True)
-class FusionRule:
-    """Adds the odds of three explanations: it is heard, its link is seen, or both.
+class Moment:
+    """Each sensor's standing window at one time."""
 
-    So a quiet sensor cannot veto the other, and two weak signs count together.
+    now_s: float
+    windows: Mapping[str, Window]
+    arrived_s: Mapping[str, float]
+    """When each began to count: its end, unless it came after that time was decided."""
+
+    def margin(self, sensor: str) -> float:
+        return self.windows[sensor].margin if sensor in self.windows else -math.inf
+
+
+def fuse(moment: Moment, rule: FusionRule) -> tuple[Window, Window]:
+    """The fused window, and the same as the event rule must see it.
+
+    A window that merely still stands is not new evidence. So for the event rule a detection ends
+    when its witnesses do, and another sensor's ticks cannot confirm it.
     """
+    audio, rf = moment.margin("audio"), moment.margin("rf")
+    margin = float(rule.margin(audio, rf))
+    alone = {"audio": rule.margin(audio, -math.inf), "rf": rule.margin(-math.inf, rf)}
+    windows = sorted(moment.windows.values(), key=lambda window: -alone[window.sensor])
+    if witnesses := [window for window in windows if alone[window.sensor] >= 0]:
+        evidence_s = max(moment.arrived_s[window.sensor] for window in witnesses)
+    elif margin >= 0:
+        witnesses, evidence_s = windows, min(moment.arrived_s.values())
+    else:
+        evidence_s = moment.now_s
+    details = {key: value for w in witnesses for key, value in w.details.items()}
+    details.pop("spans", None)
+    details["sensors"] = sorted(window.sensor for window in witnesses)
+    model = "+".join(sorted(window.model for window in windows))
+    start_s, threshold = windows[0].start_s, windows[0].threshold
+    fused = Window("fused", start_s, moment.now_s, margin + threshold, threshold, model, details)
+    return fused, fused if evidence_s == moment.now_s else replace(fused, end_s=evidence_s)
 
-    audio_weight: float = 1.0
-    rf_weight: float = 1.0
-    coincidence_bonus: float = 2.0
-    """Two weighted margins that add up to minus this are enough."""
-    hold_s: float = 2.0
-    """A sensor's score stands until its next one, but no longer than this."""
 
-    def margin(self, margins: Mapping[str, float]) -> float:
-        """Fuse margins, which are log-odds above each sensor's own threshold."""
-        weights = {"audio": self.audio_weight, "rf": self.rf_weight}
-        terms = [weights.get(sensor, 1.0) * margin for sensor, margin in margins.items()]
-        if len(terms) > 1:
-            terms.append(sum(terms) + self.coincidence_bonus)
-        largest = max(terms)
-        return largest + math.log(sum(math.exp(term - largest) for term in terms))
+class Aligner:
+    """Puts windows in time order, however the sensors' windows interleave."""
+
+    def __init__(self, hold_s: float) -> None:
+        self._hold_s = hold_s
+        self._queues: dict[str, deque[Window]] = {}
+        self._moment = Moment(-math.inf, {}, {})
+        self.awaited: set[str] = set()
+
+    @property
+    def sensor_count(self) -> int:
+        return len(self._queues)
+
+    def wait_for(self, sensor: str) -> None:
+        self._queues.setdefault(sensor, deque())
+        self.awaited.add(sensor)
+
+    def push(self, window: Window) -> None:
+        self.wait_for(window.sensor)
+        self._queues[window.sensor].append(window)
+
+    def advance(self) -> Iterator[tuple[list[Window], Moment]]:
+        """For each time that can now be decided: the windows that end then, and all that stand."""
+        queues = [self._queues[sensor] for sensor in sorted(self._queues)]
+        while any(queues) and all(self._queues[sensor] for sensor in self.awaited):
+            end_s = min(queue[0].end_s for queue in queues if queue)
+            due = [q.popleft() for q in queues if q and q[0].end_s <= end_s + _SAME_TIME_S]
+            before = self._moment
+            now_s = max(before.now_s, end_s)
+            oldest_s = now_s - self._hold_s + _SAME_TIME_S
+            windows = {s: w for s, w in before.windows.items() if w.end_s > oldest_s}
+            arrived_s = {sensor: before.arrived_s[sensor] for sensor in windows}
+            for window in due:
+                windows[window.sensor], arrived_s[window.sensor] = window, now_s
+            self._moment = Moment(now_s, windows, arrived_s)
+            yield due, self._moment
 
 
 class Fusion:
@@ -41,60 +94,34 @@ class Fusion:
     def __init__(self, rule: FusionRule | None = None, event_rule: EventRule | None = None) -> None:
         self._rule = rule or FusionRule()
         self._tracker = EventTracker(event_rule)
-        self._queues: dict[str, deque[Window]] = {}
-        self._awaited: set[str] = set()
-        self._standing: dict[str, Window] = {}
-        self._now_s = -math.inf
+        self._aligner = Aligner(self._rule.hold_s)
 
     def wait_for(self, sensor: str) -> None:
         """Decide nothing ahead of this sensor."""
-        self._queues.setdefault(sensor, deque())
-        self._awaited.add(sensor)
+        self._aligner.wait_for(sensor)
 
     def go_on_without(self, sensor: str) -> list[Record]:
         """Stop waiting for a sensor, until it gives another window."""
-        self._awaited.discard(sensor)
+        self._aligner.awaited.discard(sensor)
         return self._advance()
 
     def push(self, window: Window) -> list[Record]:
         """The windows, fused windows and events that are now decided."""
-        self.wait_for(window.sensor)
-        self._queues[window.sensor].append(window)
+        self._aligner.push(window)
         return self._advance()
 
     def finish(self) -> list[Record]:
         """Decide what is left, and end any open event."""
-        self._awaited.clear()
+        self._aligner.awaited.clear()
         return [*self._advance(), *self._tracker.finish()]
 
     def _advance(self) -> list[Record]:
         records: list[Record] = []
-        queues = [self._queues[sensor] for sensor in sorted(self._queues)]
-        while any(queues) and all(self._queues[sensor] for sensor in self._awaited):
-            end_s = min(queue[0].end_s for queue in queues if queue)
-            due = [q.popleft() for q in queues if q and q[0].end_s <= end_s + _SAME_TIME_S]
+        for due, moment in self._aligner.advance():
             records += due
-            if len(queues) == 1:
+            if self._aligner.sensor_count == 1:
                 records += self._tracker.push(due[0])
             else:
-                fused = self._fuse(due, end_s)
-                records += [fused, *self._tracker.push(fused)]
+                fused, evidence = fuse(moment, self._rule)
+                records += [fused, *self._tracker.push(evidence)]
         return records
-
-    def _fuse(self, due: list[Window], end_s: float) -> Window:
-        # A window that comes after its time was decided still counts, now.
-        self._now_s = max(self._now_s, end_s)
-        oldest_s = self._now_s - self._rule.hold_s + _SAME_TIME_S
-        self._standing = {s: w for s, w in self._standing.items() if w.end_s > oldest_s}
-        self._standing |= {window.sensor: window for window in due}
-
-        windows = sorted(self._standing.values(), key=lambda window: -window.margin)
-        margin = self._rule.margin({window.sensor: window.margin for window in windows})
-        leader = windows[0]
-        witnesses = [w for w in windows if w.detected] or (windows if margin >= 0 else [])
-        details = {key: value for w in witnesses for key, value in w.details.items()}
-        details.pop("spans", None)
-        details["sensors"] = sorted(window.sensor for window in witnesses)
-        model = "+".join(sorted(window.model for window in windows))
-        score = margin + leader.threshold
-        return Window("fused", leader.start_s, self._now_s, score, leader.threshold, model, details)

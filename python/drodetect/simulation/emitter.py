@@ -146,7 +146,9 @@ class Emitter:
         sent["center_hz"] *= pace
         sent = sent[(sent["start_s"] >= self.span_s[0]) & (sent["start_s"] < self.span_s[1])]
         level_db = self.snr_db + (self.path_gain_db(sent["start_s"]) if self.path_gain_db else 0)
-        sent["gain"] *= 10 ** (level_db / 20) * self._fading(sent["start_s"], sent["center_hz"])
+        fading = self._fading(sent["start_s"], sent["center_hz"])
+        # NumPy 1 rounds a product of strided complex arrays according to where they lie in memory.
+        sent["gain"] = sent["gain"].copy() * fading * 10 ** (level_db / 20)
         return sent
 
     @cached_property

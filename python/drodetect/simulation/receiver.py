@@ -16,7 +16,7 @@ from .modulation import Samples, butterworth, phasor
 
 _BLOCK = 2**15
 """Samples made at a time: they stay in the processor's cache."""
-_NOISE_BANK = 2**19
+_NOISE_BANK = 2**17
 _BLOCKS_PER_DRAW = 1024
 _FILTER_ORDER = 8
 _CONVERTER_NOISE = 0.06
@@ -98,9 +98,9 @@ class Receiver:
         self.flaws = flaws or Flaws.draw(seed)
         self.bandwidth_hz = bandwidth_hz or USABLE_FRACTION * sample_rate_hz
         self._seed = seed
-        self._noise = self._make_noise_bank()
+        self._noise = self._make_noise_banks()
         self._converter = _Converter(self.flaws)
-        self._noise_with_dc = self._noise + self._converter.offset
+        self._noise[:, 1] += self._converter.offset
         self._view = lru_cache(maxsize=96)(self._make_view)
         self._noise_draws = lru_cache(maxsize=2)(self._draw_noise)
 
@@ -133,29 +133,31 @@ class Receiver:
         tilt = np.exp(slope * np.clip(offset_hz, -self.bandwidth_hz, self.bandwidth_hz))
         return butterworth(offset_hz, self.bandwidth_hz / 2, _FILTER_ORDER) * tilt.astype("f4")
 
-    def _make_noise_bank(self) -> Samples:
-        """Every bin has exactly its expected power, so that reuse leaves no ripple in averages."""
+    def _make_noise_banks(self) -> Samples:
+        """Two for even blocks and two for odd ones: neighbours that shared one could echo.
+
+        Every bin has exactly its expected power, so that reuse leaves no ripple in averages.
+        """
         offset_hz = fft.fftfreq(_NOISE_BANK, 1 / self.sample_rate_hz).astype(np.float32)
         alias_hz = offset_hz - np.copysign(self.sample_rate_hz, offset_hz)
         filtered = self._response(offset_hz) ** 2 + self._response(alias_hz) ** 2
         density = (1 - _CONVERTER_NOISE) * filtered + _CONVERTER_NOISE
-        phases = random_phases(np.random.default_rng([self._seed, 4]), _NOISE_BANK)
+        phases = random_phases(np.random.default_rng([self._seed, 4]), (2, 2, _NOISE_BANK))
         bank = fft.ifft(np.sqrt(density) * phases, norm="ortho") * np.float32(self.flaws.noise_lsb)
-        return np.resize(bank, _NOISE_BANK + _BLOCK)
+        return np.concatenate([bank, bank[..., :_BLOCK]], axis=-1)
 
     def _draw_noise(self, group: int) -> list[tuple[int, int, np.complex64]]:
         rng = np.random.default_rng([self._seed, 5, group % 2**32])
-        one = rng.integers(_NOISE_BANK, size=_BLOCKS_PER_DRAW)
-        # Slices that overlapped would make an echo at a short lag.
-        other = (one + rng.integers(_BLOCK, _NOISE_BANK - _BLOCK, _BLOCKS_PER_DRAW)) % _NOISE_BANK
+        one, other = rng.integers(_NOISE_BANK, size=(2, _BLOCKS_PER_DRAW))
         turns = random_phases(rng, _BLOCKS_PER_DRAW)
         return list(zip(one.tolist(), other.tolist(), turns, strict=True))
 
     def _write_noise(self, total: Samples, block: int, skip: int) -> None:
-        """Two random slices of the bank at a random angle: no block is ever made twice."""
+        """Random slices of two banks at a random angle: no block is ever made twice."""
         one, other, turn = self._noise_draws(block // _BLOCKS_PER_DRAW)[block % _BLOCKS_PER_DRAW]
-        np.multiply(self._noise[one + skip : one + skip + len(total)], turn, total)
-        total += self._noise_with_dc[other + skip : other + skip + len(total)]
+        plain, with_offset = self._noise[block % 2, :, skip:]
+        np.multiply(plain[one : one + len(total)], turn, total)
+        total += with_offset[other : other + len(total)]
 
     def _place(self, emitter: Emitter, first: int, end: int, center_hz: float) -> list[_Placed]:
         rate_hz = self.sample_rate_hz

@@ -114,10 +114,15 @@ class Scene:
         return link
 
     @cached_property
-    def iq(self) -> SimulatedIq:
+    def emitters(self) -> list[Emitter]:
+        """All that is on the air."""
         from_site = site_air(self.site_seed, self.seed, traffic=self.traffic)
+        return [*from_site, self.emitter] if self.emitter else from_site
+
+    @cached_property
+    def iq(self) -> SimulatedIq:
         receiver = Receiver(
-            [*from_site, *([self.emitter] if self.emitter else [])],
+            self.emitters,
             self.band_plan.sample_rate_hz,
             seed=new_seed(self.station_rng()),
             flaws=Flaws.draw(self.site_seed),
