@@ -89,11 +89,15 @@ def station_routes(feed: LiveFeed | LogFeed, log_path: Path) -> list[BaseRoute]:
         with LogReader(log_path) as log:
             if kind == "scores":
                 return Response(event_chart(log, log.event(event_id)), media_type="image/svg+xml")
-            file = log.evidence(event_id).get(kind)
-        if file is None:
+            file = log.evidence(event_id).get(kind.removesuffix("_samples"))
+        # SigMF is a pair of files, of which the log names one.
+        path = file and (
+            file.path.with_suffix(".sigmf-data") if kind == "iq_samples" else file.path
+        )
+        if not (file and path and path.is_file()) or path.is_symlink():
             raise HTTPException(404, "That evidence is not kept.")
-        name = file.path.name if kind == "iq" else None
-        return FileResponse(file.path, media_type=file.media_type, filename=name)
+        name = f"{event_id}{path.suffix}" if kind.startswith("iq") else None
+        return FileResponse(path, media_type=file.media_type, filename=name)
 
     def history(request: Request) -> Response:
         with LogReader(log_path) as log:

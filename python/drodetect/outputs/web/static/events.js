@@ -77,7 +77,8 @@ function makeCard(first) {
     if (sound.firstChild?.paused !== false) {
       show(sound, evidenceUrl(event, "audio"), (src) => src && html("audio", { controls: "", preload: "metadata", src }));
     }
-    show(iq, evidenceUrl(event, "iq"), (href) => href && html("a", { href }, "Download the IQ excerpt"));
+    show(iq, evidenceUrl(event, "iq"), (href) => href && ["IQ excerpt: ", html("a", { href }, "SigMF metadata"),
+      ", ", html("a", { href: eventUrl(event, "iq_samples") }, "samples")]);
     for (const part of [figures, sound, iq]) part.hidden = !part.firstChild;
     const isSettling = event.state === "open" || Math.abs(Date.now() / 1000 - event.end_utc) < 15;
     const chartUrl = `${eventUrl(event, "scores")}?${isSettling ? Date.now() : ""}`;
