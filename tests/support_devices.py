@@ -103,7 +103,7 @@ class PrivatePulse:
             f'pcm."{ONE_CHANNEL_NAME}" {{ type multi; bindings.0 {{ slave a; channel 0 }}'
             " slaves.a { channels 1; pcm { type null } } }\n"
         )
-        self._player = self._server = None
+        self._players = {}
         self.sound = noise(16_000, 6, 100, np.int16)
         """int16 [n, 6], played in a loop. Assign to change it."""
         self.start()
@@ -120,23 +120,26 @@ class PrivatePulse:
         wait_for(socket.exists)
         self.plug()
 
-    def plug(self, true_rate_hz=16_000):
+    def plug(self):
         self._module = self.control(
-            *("load-module", "module-null-sink", "sink_name=mic", f"rate={true_rate_hz}"),
+            *("load-module", "module-null-sink", "sink_name=mic", "rate=16000"),
             *("channels=6", "format=s16le", "norewinds=1", f"channel_map={_CHANNEL_MAP}"),
         )
-        self._player = self._spawn(
-            *("pacat", "-d", "mic", "--raw", "--rate=16000", "--format=s16le", "--channels=6"),
+        self.play_on("mic")
+
+    def play_on(self, sink):
+        player = self._players[sink] = self._spawn(
+            *("pacat", "-d", sink, "--raw", "--rate=16000", "--format=s16le", "--channels=6"),
             *(f"--channel-map={_CHANNEL_MAP}", "--latency-msec=400"),
             stdin=subprocess.PIPE,
             pipesize=16384,
             bufsize=0,
         )
-        threading.Thread(target=self._play, args=[self._player.stdin], daemon=True).start()
+        threading.Thread(target=self._play, args=[player.stdin], daemon=True).start()
 
     def unplug(self):
         self.control("unload-module", self._module)
-        self._end(self._player)
+        self._end(self._players.pop("mic"))
 
     def freeze(self):
         self._server.send_signal(signal.SIGSTOP)
@@ -145,8 +148,8 @@ class PrivatePulse:
         self._server.send_signal(signal.SIGCONT)
 
     def kill(self):
-        self._end(self._player)
-        self._end(self._server)
+        for process in (*self._players.values(), self._server):
+            self._end(process)
 
     def close(self):
         self.kill()

@@ -1,10 +1,15 @@
 """A running `drodetect monitor`, and simulated drones for the stand-in devices to hear."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from gnuradio.drodetect.simulation.flight import Flight
@@ -31,6 +36,57 @@ def air(rate_hz, center_hz, length, *, drone, others=()):
     """int8 [n, 2]: noise, other emitters, and perhaps a drone's analog video."""
     links = [make_link("analog-video", 1, snr_db=15, center_hz=center_hz + 1e6)] * drone
     return Receiver([*others, *links], rate_hz, seed=1).capture(0.0, length, center_hz)
+
+
+class Fault(NamedTuple):
+    name: str
+    cause: Callable[[], object]
+    cure: Callable[[], object]
+    state: str
+    saying: str
+
+
+def radio_faults(hackrf):
+    def told(word, state, saying):
+        return Fault(word, lambda: hackrf.fault(word), lambda: hackrf.fault(""), state, saying)
+
+    def starve_driver():
+        os.kill(hackrf.calls("process")[-1], signal.SIGSTOP)
+        time.sleep(1.6)  # Longer than the driver's queue at any rate, and shorter than a stall.
+        os.kill(hackrf.calls("process")[-1], signal.SIGCONT)
+
+    return [
+        told("unplugged", "down", "unplugged"),
+        told("hung", "down", "stalled"),
+        told("crash", "down", "crashed"),
+        told("constant", "down", "constant samples"),
+        told("clipping", "degraded", "clipping"),
+        Fault("overflow", starve_driver, lambda: None, "degraded", "lost samples"),
+        told("slow", "degraded", "wrong rate"),
+    ]
+
+
+def microphone_faults(pulse):
+    usual = pulse.sound
+
+    def playing(name, sound, state, saying):
+        play = partial(setattr, pulse, "sound")
+        return Fault(name, partial(play, sound), partial(play, usual), state, saying)
+
+    def unplug_beside_another():
+        pulse.control("load-module", "module-null-sink", "sink_name=other", "channels=2")
+        pulse.play_on("other")
+        pulse.unplug()
+
+    one_dead = usual * np.int16([1, 1, 0, 1, 1, 1])
+    return [
+        Fault("unplugged", pulse.unplug, pulse.plug, "down", "unplugged"),
+        Fault("frozen server", pulse.freeze, pulse.thaw, "down", "stalled"),
+        playing("muted", 0 * usual, "down", "constant samples"),
+        playing("clipping", np.sign(usual) * 32767, "degraded", "clipping"),
+        playing("dead channel", one_dead, "degraded", "1 of 4 microphones are dead"),
+        Fault("swapped", unplug_beside_another, pulse.plug, "down", "another device in its place"),
+    ]
 
 
 class Monitor:
@@ -71,6 +127,18 @@ class Monitor:
             return wait_for(found)[0]
         except AssertionError as error:
             raise AssertionError(f"no {saying!r} {fields}: {self.find(type='health')}") from error
+
+    def suffer(self, sensor, fault):
+        """The seconds until the fault is reported, and from its cure until the sensor is back."""
+        since, caused = len(self.lines), time.monotonic()
+        fault.cause()
+        report = self.expect(since, fault.saying, sensor=sensor, state=fault.state)
+        since, cured = self.lines.index(report), time.monotonic()
+        fault.cure()
+        if fault.state == "degraded":  # It has not stopped listening; the state clears by itself.
+            return report["seen"] - caused, None
+        back = self.expect(since, sensor=sensor, state="ok")
+        return report["seen"] - caused, back["seen"] - cured
 
     def stop(self):
         self.process.terminate()

@@ -13,7 +13,7 @@ _WAIT_S = 0.2
 
 
 class LiveSource(ChunkSource):
-    """Never blocks, and ends only when told to. While its device is away, it says so on `health`."""
+    """Never blocks, and ends only when told to. It reports its device's state at `health`."""
 
     def __init__(self, name: str, item: np.dtype[Any], device: Device, buffer_items: int) -> None:
         super().__init__(name, item, buffer_items=buffer_items, port="health")

@@ -23,7 +23,10 @@ _SETTING_OF_OPTION = {
     "rf_model": "radio.model",
     "rf_site": "radio.site",
     "log": "log.path",
+    "mqtt": "mqtt.url",
+    "port": "page.port",
 }
+_FILE_OPTIONS = ("array", "audio_model", "rf_model", "rf_site", "log")
 
 
 class Seconds(click.FloatRange):
@@ -54,11 +57,7 @@ def settings_of(config: Path | None, options: dict[str, Any]) -> "Settings":
 
     overrides = {}
     for option, value in options.items():
-        is_file = option not in ("mic", "radio", "plan") and value not in (
-            None,
-            "none",
-            "respeaker",
-        )
+        is_file = option in _FILE_OPTIONS and value not in (None, "none", "respeaker")
         overrides[_SETTING_OF_OPTION[option]] = str(Path(value).absolute()) if is_file else value
     return load_settings(config, overrides)
 

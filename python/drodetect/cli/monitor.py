@@ -19,6 +19,9 @@ from .live_options import FEATURES_HELP, FILE, Seconds, device_options, say, set
 @click.option("--audio-model", metavar="FILE", help="Instead of the shipped one.")
 @click.option("--rf-model", metavar="FILE", help="A site's psd-svm, to add its score.")
 @click.option("--rf-site", metavar="FILE", help="Permanent emitters, from adapt.")
+@click.option("--page", is_flag=True, help="Serve the live page on this machine.")
+@click.option("--port", type=int, metavar="N", help="Serve it at this port.")
+@click.option("--mqtt", metavar="URL", help="Publish alarms and health to this broker.")
 @click.option("--record", "folder", type=FILE, metavar="FOLDER", help="Record while detecting.")
 @click.option("--features", is_flag=True, help=f"With --record: {FEATURES_HELP}")
 @click.option("--seconds", type=Seconds(0, min_open=True), metavar="N", help="Stop after this.")
@@ -26,6 +29,7 @@ from .live_options import FEATURES_HELP, FILE, Seconds, device_options, say, set
 def command(
     config: Path | None,
     as_json: bool,
+    page: bool,
     folder: Path | None,
     features: bool,
     seconds: float | None,
@@ -44,11 +48,14 @@ def command(
             "a service cannot --record: it would find the folder used on restart"
         )
     stop = stop_on_signals()
+    from ..station.output_settings import PageSection
     from ..station.sensors import find_sensors
     from ..station.station import Station
     from ..station.systemd import unit_text
 
     settings = settings_of(config, options)
+    if page and settings.page is None:
+        settings = settings.model_copy(update={"page": PageSection()})
     with Station(settings, find_sensors(settings), say) as station:
         if systemd_unit:
             arguments = sys.argv[sys.argv.index("monitor") + 1 :]

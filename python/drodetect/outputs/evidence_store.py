@@ -1,5 +1,6 @@
 """The evidence folder: a subfolder an event, within limits of age and size."""
 
+import errno
 import os
 import re
 import shutil
@@ -70,7 +71,11 @@ class EvidenceStore:
         max_age_days: float = 30.0,
         max_bytes: float = 2e9,
     ) -> None:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
+        try:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # Those may pass.
+                raise
         self._folder, self._log, self._run, self._announce = folder, log, run, announce
         self._keep_audio, self._max_age_days, self._max_bytes = keep_audio, max_age_days, max_bytes
         self._jobs: Queue[Callable[[], None] | None] = Queue(_MOST_WAITING)

@@ -34,7 +34,7 @@ class SurveyWriter:
 
 
 class SurveyFile:
-    """Iterate over it any number of times, in constant memory. A last line cut short is left out."""
+    """Can be iterated over again and again, in constant memory. A torn last line is left out."""
 
     psd_settings = PsdSettings()
 

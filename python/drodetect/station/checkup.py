@@ -18,7 +18,7 @@ from ..devices.microphone import list_inputs
 from ..devices.process import DeviceError
 from ..devices.reader import Vitals
 from ..outputs.watch import SENSOR_NAMES
-from .recorder import recordable_bytes
+from .recorder import free_bytes
 from .sensors import Sensors, detector_flowgraph
 from .settings import Settings
 from .supervisor import supervise
@@ -156,13 +156,13 @@ def _check_sensor(sensor: str, trial: _Trial, rate_hz: float) -> Iterator[Findin
 
 
 def _check_disk(folder: Path, sensors: Sensors) -> Finding:
-    free_bytes = max(0.0, recordable_bytes(folder))
+    room_bytes = max(0.0, free_bytes(folder, reserve=True))
     sound_bytes_per_s = 2 * sensors.channels * sensors.audio_rate_hz
-    hours = free_bytes / (sound_bytes_per_s + 2 * sensors.iq_rate_hz) / 3600
-    finding = f"{free_bytes / 1e9:.1f} GB at {folder.absolute()}: {hours:,.1f} h of recording"
+    hours = room_bytes / (sound_bytes_per_s + 2 * sensors.iq_rate_hz) / 3600
+    finding = f"{room_bytes / 1e9:.1f} GB at {folder.absolute()}: {hours:,.1f} h of recording"
     advice = "Free some space."
     if sensors.radio:
-        feature_hours = free_bytes / (sound_bytes_per_s + _FEATURE_BYTES_PER_S) / 3600
+        feature_hours = room_bytes / (sound_bytes_per_s + _FEATURE_BYTES_PER_S) / 3600
         finding += f", or about {feature_hours:,.0f} h with --features"
         advice = "Free some space, or record with --features."
     return _judged(hours >= 0.5, "disk", finding, advice)

@@ -31,6 +31,10 @@ class DetectorOptions:
         for path, sensor in ((self.audio_model, "audio"), (self.rf_model, "rf")):
             if path:
                 load_model(path, sensor=sensor)
+        if self.rf_site:
+            from ..rf.site import load_site
+
+            load_site(self.rf_site)
 
 
 class DetectorFlowgraph(gr.top_block):

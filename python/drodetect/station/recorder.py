@@ -150,7 +150,7 @@ class Recorder:
             with self._changed:
                 notes = deepcopy(self._writer.notes)
             write_notes(self._writer.folder, notes)
-        if recordable_bytes(self._writer.folder) <= 0:
+        if free_bytes(self._writer.folder, reserve=True) <= 0:
             raise OSError("the disk is full")
 
     def _extend_label(self) -> None:
@@ -162,7 +162,7 @@ class Recorder:
         self._announce(Health("recording", state, detail, self._now_s()))
 
 
-def recordable_bytes(folder: Path) -> float:
-    """The free space at or above `folder`, less a reserve for the log and the system."""
-    usage = shutil.disk_usage(next(p for p in (folder, *folder.absolute().parents) if p.exists()))
-    return usage.free - min(_RESERVE_BYTES, _RESERVE_FRACTION * usage.total)
+def free_bytes(path: Path, *, reserve: bool = False) -> float:
+    """The free space where `path` is or will be; with `reserve`, less some for the log."""
+    usage = shutil.disk_usage(next(p for p in (path, *path.absolute().parents) if p.exists()))
+    return usage.free - reserve * min(_RESERVE_BYTES, _RESERVE_FRACTION * usage.total)

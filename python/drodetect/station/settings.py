@@ -6,11 +6,20 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
 
 from ..devices.receiver import DEFAULT_DEVICE
 from ..errors import InputError
 from ..recordings.files import require_content
+from .output_settings import OutputSettings
 
 FORMAT_VERSION = 1
 NONE = "none"
@@ -43,7 +52,7 @@ class MicrophoneSettings(Section):
 
 class RadioSettings(Section):
     device: str = DEFAULT_DEVICE
-    plan: str = "default"
+    plan: Annotated[str, BeforeValidator(str)] = "default"  # 2.4 and 2450 need no quotes.
     sample_rate_hz: Positive | None = None
     bandwidth_hz: Positive | None = None
     amp: bool = False
@@ -71,7 +80,7 @@ class EvidenceSettings(Section):
     max_mb: Annotated[float, Field(ge=20)] = 2000
 
 
-class Settings(Section):
+class Settings(OutputSettings):
     version: int = FORMAT_VERSION
     microphone: MicrophoneSettings = MicrophoneSettings()
     radio: RadioSettings = RadioSettings()
@@ -122,8 +131,10 @@ def _validated(fields: dict[str, Any], folder: Path, origin: str) -> Settings:
 
 def _describe(kind: str, location: tuple[int | str, ...], message: str) -> str:
     name = ".".join(map(str, location))
+    if kind == "model_type":
+        return f"{name}: must be a section, [{name}]"
     if kind != "extra_forbidden":
-        return f"{name}: {message.removeprefix('Value error, ')}"
+        return f"{name}: {message.removeprefix('Value error, ')}".removeprefix(": ")
     near = get_close_matches(name.lower(), _known_names(), n=1, cutoff=0.7)
     return f"unknown setting {name!r}" + (f" (did you mean {near[0]}?)" if near else "")
 

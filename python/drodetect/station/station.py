@@ -1,25 +1,32 @@
 """A live station: the detector with its log, evidence, recording and outputs."""
 
+import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 from .. import live_clock
 from ..blocks.event_log import event_log
 from ..blocks.record_sink import record_sink
-from ..decision.records import Record
+from ..decision.records import Health, Record
+from ..errors import InputError
 from ..outputs.evidence import Evidence, IqExcerpts, SoundHistory
 from ..outputs.evidence_store import EvidenceStore
 from ..outputs.log import Log
-from ..outputs.log_file import station_log
-from ..outputs.run import Run
+from ..outputs.log_file import default_log_path
 from .acquisition import start_recorder
 from .keys import HELP, MarkKeys
 from .live_view import LineView, PanelView
+from .output_blocks import AudioTap, IqTap, add_outputs
+from .recorder import free_bytes
 from .sensors import Listener, Sensors, detector_flowgraph
 from .settings import Settings
 from .supervisor import ScoreWatchdog, supervise
+
+_FULL_DISK_BYTES = 1_000_000
+_MEMORY_LOG_BYTES = 20_000_000
 
 
 class Station(ExitStack):
@@ -29,22 +36,24 @@ class Station(ExitStack):
         super().__init__()
         self._settings, self._sensors, self._say = settings, sensors, say
         self.flowgraph = detector_flowgraph(settings, sensors)
-        self.run = Run()
+        self.run = settings.station.new_run()
         self._listeners: list[Listener] = []
         self._keys: MarkKeys | None = None
 
     def open_outputs(self) -> None:
-        limits = self._settings.log
-        log = Log(
-            station_log(limits.path),
-            max_age_days=limits.max_age_days,
-            max_bytes=round(limits.max_mb * 1e6),
-        )
-        self.enter_context(log)
+        settings, sensors = self._settings, self._sensors
+        path = Path(settings.log.path or default_log_path())
+        log = self.enter_context(self._open_log(path))
         self._say(f"Logging to {log.path}")
         self.flowgraph.add_log(event_log(log, self.run))
-        if self._settings.evidence.enabled:
-            self._keep_evidence(log)
+        if settings.evidence.enabled:
+            beside_log = path.with_name(f"{path.stem}-evidence")
+            self._keep_evidence(Path(settings.evidence.folder or beside_log), log)
+        audio = AudioTap(sensors.microphone, sensors.audio_rate_hz, sensors.channels)
+        iq = IqTap(sensors.radio, sensors.iq_rate_hz, "ci8")
+        taps: dict[str, Any] = {"audio": audio.source and audio, "iq": iq.source and iq}
+        if url := add_outputs(self.flowgraph, settings, self.run, log.path, **taps):
+            self._say(f"The live page is at {url}")
 
     def record_to(self, folder: Path, *, features_only: bool) -> None:
         recorder = start_recorder(
@@ -85,10 +94,25 @@ class Station(ExitStack):
         self._sensors.tap(self.flowgraph, self._listeners)
         self.flowgraph.add_output(record_sink(handle))
 
-    def _keep_evidence(self, log: Log) -> None:
+    def _open_log(self, path: Path) -> Log:
+        limits = self._settings.log
+        try:
+            return Log(path, max_age_days=limits.max_age_days, max_bytes=round(limits.max_mb * 1e6))
+        except InputError:
+            if free_bytes(path) > _FULL_DISK_BYTES:
+                raise
+        # A service that restarts on a full disk must still detect and alert.
+        folder = self.enter_context(
+            tempfile.TemporaryDirectory(prefix="drodetect-", dir="/dev/shm")
+        )
+        problem = f"the disk of {path} is full; the log is only in memory until a restart"
+        self.flowgraph.announce(Health("log", "down", problem, live_clock.now_s()))
+        return Log(Path(folder) / path.name, max_bytes=_MEMORY_LOG_BYTES)
+
+    def _keep_evidence(self, folder: Path, log: Log) -> None:
         limits, sensors = self._settings.evidence, self._sensors
         store = EvidenceStore(
-            Path(limits.folder or log.path.with_name(f"{log.path.stem}-evidence")),
+            folder,
             log,
             self.run,
             self.flowgraph.announce,
