@@ -89,7 +89,8 @@ def train_fusion(
 
 
 def _with_both_sensors(items: Sequence[Item], say: Callable[[str], None]) -> list[Item]:
-    both, lacking = [], []
+    both: list[Item] = []
+    lacking: list[Item] = []
     for item in items:
         recording = open_recording(item.path)
         (both if recording.audio and (recording.iq or recording.surveys) else lacking).append(item)
@@ -118,4 +119,4 @@ def _kept(
         yield np.array([(window.start_s, window.end_s, window.margin) for window in score()])
 
     (rows,) = cached(default_cache(), item.path, ["margins", sensor, settings], compute)
-    return [Window(sensor, *row, 0.0, "") for row in rows.tolist()]
+    return [Window(sensor, start, end, margin, 0.0, "") for start, end, margin in rows.tolist()]

@@ -32,11 +32,13 @@ class Flight:
 
     def position_m(self, time_s: ArrayLike) -> NDArray[np.float64]:
         """[..., 3]"""
-        progress = np.interp(time_s, [self.start_s, self.end_s], [0, 1])[..., None]
+        progress = np.interp(np.asarray(time_s, float), [self.start_s, self.end_s], [0, 1])[
+            ..., None
+        ]
         return (1 - progress) * self.from_m + progress * self.to_m
 
     def distance_m(self, time_s: ArrayLike, place_m: ArrayLike) -> NDArray[np.float64]:
-        return np.linalg.norm(self.position_m(time_s) - place_m, axis=-1)
+        return np.linalg.norm(self.position_m(time_s) - np.asarray(place_m), axis=-1)
 
     def nearest_m(self, place_m: ArrayLike) -> float:
         return float(self.distance_m(np.linspace(self.start_s, self.end_s, 1001), place_m).min())

@@ -25,6 +25,7 @@ from .receiver import Flaws, Receiver
 from .rotors import Airframe, Multirotor
 
 SHORTEST_S, LONGEST_S = 0.1, 7 * 86400.0
+MOST_MICROPHONES = 32
 FULL_SCALE_DB = 94.0
 """The sound pressure level of a sample of 1.0."""
 _MAST_M = 1.5
@@ -66,6 +67,8 @@ class Scene:
             raise InputError("scene: a seed must not be negative")
         if not 8000 <= self.audio_rate_hz <= 192000:
             raise InputError(f"scene: sound at {self.audio_rate_hz} Hz is outside 8 to 192 kHz")
+        if not 1 <= len(self.array_m) <= MOST_MICROPHONES:
+            raise InputError(f"scene: {len(self.array_m)} microphones is outside 1 to 32")
         if not -100 <= self.snr_db <= 100:
             raise InputError(f"scene: an SNR of {self.snr_db:g} dB is outside -100 to 100")
         if not 0 <= self.wind_m_s <= 40:
