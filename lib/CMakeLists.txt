@@ -12,6 +12,7 @@ add_library(gnuradio-drodetect SHARED
     prefix_test.cc
     spectrogram.cc
     surveyor.cc
+    sync_test.cc
     welch.cc
 )
 target_include_directories(gnuradio-drodetect PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -4,8 +4,6 @@
 
 #include <gnuradio/drodetect/survey.h>
 
-#include <optional>
-
 namespace gr::drodetect
 {
 
@@ -13,7 +11,7 @@ namespace gr::drodetect
  * \brief Finds analog video by its line sync, whatever the picture, the offset and the polarity.
  *
  * Once a line, FM video leaves its porch frequency for 4.7 us and rests on the sync frequency. The
- * spectrogram is folded at every plausible line rate to find such a pulse, and its porch.
+ * spectrogram is folded at every plausible line rate to find such pulses, for `test_sync`.
  */
 class line_finder
 {
@@ -29,7 +27,7 @@ private:
     };
 
     void fold(double nominal_line_s, std::vector<candidate>& best);
-    std::optional<observation> confirm(candidate pulse) const;
+    double refine(const candidate& pulse) const;
 
     const spectrogram& d_view;
     std::vector<std::int16_t> d_piece;

@@ -1,0 +1,116 @@
+"""IQ for the RF tests: real captures as another receiver would see them, and textbook waveforms.
+
+Nothing here uses the scene simulator, so the detector is not only checked against its habits.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+import scipy.signal
+from gnuradio.drodetect.chunk import Chunk
+from gnuradio.drodetect.decision.rf_scorer import RfScorer
+from gnuradio.drodetect.recordings.iq_file import open_iq
+from gnuradio.drodetect.rf.survey import Observation, Survey, Surveyor
+
+RATE = 20e6
+
+
+def read_capture(path):
+    stream = open_iq(path)
+    return np.concatenate([chunk.samples for chunk in stream.chunks()]), stream.sample_rate_hz
+
+
+def resampled(samples, from_hz, to_hz):
+    ratio = Fraction(round(to_hz), round(from_hz))
+    return scipy.signal.resample_poly(samples, ratio.numerator, ratio.denominator)
+
+
+def shifted(samples, offset_hz, rate=RATE):
+    return samples * np.exp(2j * np.pi * offset_hz / rate * np.arange(len(samples)))
+
+
+def real_droneid(data, rate=RATE):
+    """The capture's first burst at 0 Hz, and its width."""
+    samples, from_hz = read_capture(data / "rf/drone/dji-mavic-air-2.sigmf-meta")
+    burst = samples[round(1.858e-3 * from_hz) : round(2.504e-3 * from_hz)]
+    return resampled(shifted(burst, -2.1e6, from_hz), from_hz, rate), 9e6
+
+
+def real_fpv(data, rate=RATE):
+    """20 ms of the capture, and its width."""
+    samples, from_hz = read_capture(data / "rf/drone/analog-fpv.sigmf-meta")
+    return resampled(samples[: round(0.02 * from_hz)], from_hz, rate), 6e6
+
+
+def received(signal, width_hz, snr_db, *, offset_hz=0.0, rate=RATE, pad_s=0.0, seed=0):
+    """Eight bits with a DC spike and an IQ image, in noise. `snr_db` is within `width_hz`."""
+    rng = np.random.default_rng(seed)
+    snr = 10 ** (snr_db / 10) * width_hz / rate
+    signal = signal * np.sqrt(snr / np.mean(np.abs(signal[signal != 0]) ** 2))
+    signal = np.pad(shifted(signal, offset_hz, rate), round(pad_s * rate))
+    signal += rng.standard_normal(2 * len(signal)).view(complex) / np.sqrt(2)
+    signal = (signal + 0.02 * signal.conj()) * min(6, 30 / np.sqrt(1 + snr)) + (2 - 1j)
+    return np.clip(np.rint(signal.view(float)), -128, 127).astype(np.int8).reshape(-1, 2)
+
+
+def surveys_of(samples, rate=RATE, center_hz=None):
+    surveyor = Surveyor(rate, "ci8" if samples.dtype == np.int8 else "cf32", center_hz=center_hz)
+    return list(surveyor.survey([Chunk(samples)]))
+
+
+def links_in(samples, rate=RATE, center_hz=None):
+    """By family."""
+    return links_of(surveys_of(samples, rate, center_hz))
+
+
+def links_of(surveys, **options):
+    windows = RfScorer(**options).score(surveys)
+    return {link["family"]: link for window in windows for link in window.details["links"]}
+
+
+def fm_video(
+    seconds, *, line_hz=15625.0, swing_hz=6e6, picture="ramp", emphasis=0.0, sound=0.0, rate=RATE
+):
+    """Monochrome lines. `emphasis` boosts edges, and `sound` is the index of a 6.5 MHz carrier."""
+    time_s = np.arange(round(seconds * rate)) / rate
+    line, in_line_us = np.divmod(time_s * 1e6, 1e6 / line_hz)
+    across = (in_line_us - 10.5) / (1e6 / line_hz - 12)
+    luminance = {
+        "ramp": across,
+        "black": 0 * across,
+        "bars": np.floor(across * 8) % 2,
+        "snow": np.random.default_rng(0).random(4999)[(line * 97 + across * 90).astype(int) % 4999],
+    }[picture]
+    volts = np.where((across >= 0) & (across < 1), 0.3 + 0.7 * luminance, 0.3) * (in_line_us > 4.7)
+    pole = np.exp(-2 * np.pi * 0.4e6 / rate)
+    volts += emphasis * (volts - scipy.signal.lfilter([1 - pole], [1, -pole], volts))
+    phase = 2 * np.pi * np.cumsum(swing_hz * (volts - 0.5)) / rate
+    return np.exp(1j * (phase + sound * np.sin(2 * np.pi * 6.5e6 * time_s)))
+
+
+def ofdm(symbols, carriers, *, spacing_hz=15e3, rate=RATE, seed=0):
+    """QPSK with LTE's normal prefixes, scaled to the spacing."""
+    rng = np.random.default_rng(seed)
+    grid = np.zeros((symbols, 2048), complex)
+    grid[:, np.arange(carriers) - carriers // 2] = 1j ** rng.integers(4, size=(symbols, carriers))
+    grid[:, 0] = 0
+    rows = np.fft.ifft(grid)
+    parts = [np.r_[row[-(144 if n % 7 else 160) :], row] for n, row in enumerate(rows)]
+    return resampled(np.concatenate(parts), 2048 * spacing_hz, rate)
+
+
+def gated(signal, on_s, period_s, rate=RATE):
+    return signal * (np.arange(len(signal)) / rate % period_s < on_s)
+
+
+def sighting(kind, start_s, offset_hz=0.0, *, duration_s=1e-3, width_hz=6e6, strength_dbfs=-30.0):
+    return Observation(kind, start_s, duration_s, offset_hz, width_hz, strength_dbfs, 0.0, 0.0)
+
+
+def dwell(start_s, seconds, center_hz, observations=(), skipped=0):
+    """The surveys of a stay at one tuning, each with the observations that start within it."""
+    edges_s = np.linspace(start_s, start_s + seconds, max(1, round(seconds / 0.025)) + 1).tolist()
+    return [
+        Survey(a, b, center_hz, RATE, skipped, tuple(o for o in observations if a <= o.start_s < b))
+        for a, b in zip(edges_s, edges_s[1:], strict=False)
+    ]
