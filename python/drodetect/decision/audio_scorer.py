@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..audio.bearing import BearingFinder
 from ..audio.front_end import FrontEnd, build_front_end
 from ..audio.mono import MonoConverter
 from ..chunk import Chunk, SampleClock
@@ -43,7 +44,10 @@ class AudioScorer:
         self._rate_hz = self._front_end.sample_rate_hz
         self._window = round(self._front_end.window_s * self._rate_hz)
         self._hop = round(self._front_end.hop_s * self._rate_hz)
+        first_s = getattr(self._front_end, "first_s", self._front_end.window_s)
+        self._early_lengths = range(round(first_s * self._rate_hz), self._window, self._hop)
         self._channels, self._channel = channels, channel
+        self._finder = None if array_m is None else BearingFinder(array_m, sample_rate_hz, channels)
         self._clock = SampleClock(sample_rate_hz)
         self._scored = self._heard = False
         self._begin_stretch()
@@ -56,6 +60,8 @@ class AudioScorer:
         if chunk.time_s is not None or not self._anchors:
             self._anchors.append((self._input_frames / self._input_rate_hz, start_s))
         self._input_frames += len(chunk.samples)
+        if self._finder:
+            self._finder.push(chunk.samples)
         return windows + self._score_whole_windows(self._mono.push(chunk.samples))
 
     def finish(self) -> list[Window]:
@@ -63,7 +69,7 @@ class AudioScorer:
         nothing = np.empty((0, self._channels), np.float32)
         windows = self._score_whole_windows(self._mono.push(nothing, last=True))
         shortest = round(self._front_end.shortest_s * self._rate_hz)
-        if self._position == 0 and len(self._pending) >= shortest:
+        if self._position == self._early_count == 0 and len(self._pending) >= shortest:
             windows = self._score(self._pending, len(self._pending))
         self._begin_stretch()
         return windows
@@ -79,16 +85,25 @@ class AudioScorer:
             self._input_rate_hz, self._rate_hz, self._channels, self._channel
         )
         self._pending = np.empty(0, np.float32)
-        self._position = 0
+        if self._finder:
+            self._finder.restart()
+        self._position = self._early_count = 0
         self._input_frames = 0
         self._anchors: deque[tuple[float, float]] = deque()
 
     def _score_whole_windows(self, mono: NDArray[np.float32]) -> list[Window]:
         self._pending = np.concatenate([self._pending, mono])
+        windows = []
+        for length in self._early_lengths[self._early_count :]:
+            if length <= len(self._pending):
+                windows += self._score(self._pending[:length], length)
+                self._early_count += 1
         count = (len(self._pending) - self._window) // self._hop + 1
         if count <= 0:
-            return []
-        windows = self._score(self._pending[: (count - 1) * self._hop + self._window], self._window)
+            return windows
+        windows += self._score(
+            self._pending[: (count - 1) * self._hop + self._window], self._window
+        )
         self._pending = self._pending[count * self._hop :]
         self._position += count * self._hop
         while len(self._anchors) > 1 and self._anchors[1][0] <= self._position / self._rate_hz:
@@ -107,6 +122,14 @@ class AudioScorer:
             details: dict[str, Any] = {}
             if "class_scores" in outputs and len(self._model.info.classes) > 2:
                 details["airframe"] = self._airframe(outputs["class_scores"][index])
+            if self._finder:
+                found = self._finder.bearing(
+                    first / self._rate_hz, (first + length) / self._rate_hz
+                )
+                details |= {
+                    "azimuth_deg": found.azimuth_deg,
+                    "azimuth_confidence": found.confidence,
+                }
             threshold, identity = self._model.info.threshold, self._model.identity
             span_s = round(start_s, 6), round(end_s, 6)
             windows.append(Window("audio", *span_s, score, threshold, identity, details))

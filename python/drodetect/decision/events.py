@@ -16,6 +16,8 @@ class EventRule:
     """Detection must last this long after the first detected window ends..."""
     instant_margin: float = 4.0
     """...unless one window is this sure."""
+    brief_margin: float = 1.0
+    """A recording too brief to confirm anything needs this of all its windows."""
     sustain_margin: float = -1.5
     """An open event is kept alive by windows above this."""
     release_s: float = 8.0
@@ -28,6 +30,7 @@ class EventTracker:
     def __init__(self, rule: EventRule | None = None) -> None:
         self._rule = rule or EventRule()
         self._count = 0
+        self._windows_seen = 0
         self._run: list[Window] = []
         self._open: Event | None = None
         self._last_detected_s = 0.0
@@ -35,6 +38,7 @@ class EventTracker:
 
     def push(self, window: Window) -> list[Event]:
         """The announcements that this window causes."""
+        self._windows_seen += 1
         announcements = []
         if self._open and window.start_s - self._last_sustained_s >= self._rule.release_s:
             announcements += self.finish()
@@ -50,9 +54,11 @@ class EventTracker:
 
     def finish(self) -> list[Event]:
         """End the open event, if there is one."""
+        sure = sum(window.margin >= self._rule.brief_margin for window in self._run)
+        late = [self._begin()] if not self._open and 0 < sure == self._windows_seen else []
         event, self._open = self._open, None
         self._run.clear()
-        return [replace(event, end_s=self._last_detected_s)] if event else []
+        return [*late, replace(event, end_s=self._last_detected_s)] if event else []
 
     def _watch(self, window: Window) -> list[Event]:
         if self._run and window.start_s - self._run[-1].end_s > self._rule.confirm_s:
@@ -64,12 +70,16 @@ class EventTracker:
         lasted_s = window.end_s - self._run[0].end_s + _TIME_TOLERANCE_S
         if lasted_s < self._rule.confirm_s and window.margin < self._rule.instant_margin:
             return []
+        return [self._begin()]
+
+    def _begin(self) -> Event:
         self._count += 1
-        event = Event(self._count, self._run[0].start_s, window.end_s, None, (), 0.0)
+        alarm_s = self._run[-1].end_s
+        event = Event(self._count, self._run[0].start_s, alarm_s, None, (), 0.0)
         for member in self._run:
             event = self._extend(event, member)
-        self._last_sustained_s = window.end_s
-        return [event]
+        self._last_sustained_s = alarm_s
+        return event
 
     def _extend(self, event: Event, window: Window) -> Event:
         details = dict(event.details)

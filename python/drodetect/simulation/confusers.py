@@ -114,7 +114,7 @@ def _engine(s: _Studio) -> Sound:
     """Cars, motorcycles, mowers and generators, sometimes two of them."""
     parts = []
     for _ in range(1 + s.chance(0.25)):
-        cycle_hz = s.between(8, 65) * s.drift(s.between(0.1, 0.6), s.between(0.002, 0.05))
+        cycle_hz = s.between(7, 55) * s.drift(s.between(0.05, 0.3), s.between(0.002, 0.04))
         cycle_hz *= s.drift(12, s.between(5e-4, 6e-3)) * s.glide(s.rng.normal(0, 0.12))
         cylinders = int(s.rng.choice([1, 2, 2, 3, 4, 6]))
         parts.append(s.tone(cycle_hz, s.rng.uniform(0.5, 1.8), s.drift(1, 0.2), cylinders))
@@ -123,7 +123,7 @@ def _engine(s: _Studio) -> Sound:
 
 def _power_tool(s: _Studio) -> Sound:
     """Saws, trimmers, drills and blowers: one shaft, which slows under load."""
-    shaft_hz = s.between(90, 600) * s.drift(s.between(0.1, 0.7), s.between(0.002, 0.1))
+    shaft_hz = s.between(90, 600) * s.drift(s.between(0.05, 0.3), s.between(0.002, 0.06))
     shaft_hz *= s.glide(s.rng.normal(0, 0.15)) * s.drift(8, s.between(2e-4, 2e-3))
     teeth = int(s.rng.choice([1, 1, 1, 6, 9]))
     return s.with_noise(s.tone(shaft_hz, s.rng.uniform(0.3, 1.4), s.drift(0.7, 0.25), teeth))

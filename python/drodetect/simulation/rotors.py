@@ -53,22 +53,22 @@ class Airframe:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Airframe":
         """Anything from a palm-sized toy to a heavy octocopter, hovering or manoeuvring."""
-        size_hz = [(70, 130), (130, 330), (330, 750), (750, 1400)]
-        blade_pass_hz = log_uniform(rng, *size_hz[rng.choice(4, p=[0.22, 0.46, 0.26, 0.06])])
+        size_hz = [(62, 130), (130, 330), (330, 750), (750, 1400)]
+        blade_pass_hz = log_uniform(rng, *size_hz[rng.choice(4, p=[0.27, 0.46, 0.22, 0.05])])
         many = blade_pass_hz < 220 and rng.random() < 0.3
         return cls(
             rotors=int(rng.choice([6, 8]) if many else rng.choice([2, 3, 4], p=[0.03, 0.03, 0.94])),
             blades=int(rng.choice([2, 3, 4], p=[0.5, 0.4, 0.1])) if blade_pass_hz > 400 else 2,
             blade_pass_hz=blade_pass_hz,
-            trim=log_uniform(rng, 0.008, 0.09),
-            thrust_wander=log_uniform(rng, 0.002, 0.05),
-            attitude_wander=log_uniform(rng, 0.002, 0.03),
-            wander_rate_hz=log_uniform(rng, 0.2, 1.3),
+            trim=log_uniform(rng, 0.006, 0.08),
+            thrust_wander=log_uniform(rng, 0.003, 0.11),
+            attitude_wander=log_uniform(rng, 0.003, 0.04),
+            wander_rate_hz=log_uniform(rng, 0.15, 1.1),
             jitter=log_uniform(rng, 0.001, 0.012),
-            rolloff=rng.uniform(0.4, 1.7),
-            shaft_db=rng.uniform(-35, -6),
-            whine_db=rng.uniform(-45, -12),
-            broadband_db=rng.uniform(-18, 6),
+            rolloff=rng.uniform(0.1, 1.4),
+            shaft_db=rng.uniform(-35, -9),
+            whine_db=rng.uniform(-40, -3),
+            broadband_db=rng.uniform(-16, 6),
         )
 
 
@@ -114,12 +114,13 @@ class Multirotor:
         orders = np.arange(1, max(int(0.44 * self._sample_rate_hz / shaft_hz), airframe.blades) + 1)
         levels = np.maximum(orders / airframe.blades, 1) ** -airframe.rolloff
         levels[orders % airframe.blades > 0] *= amplitude(airframe.shaft_db)
-        levels *= 10 ** (random_curve_db(rng, orders * shaft_hz, 3) / 20)
+        levels *= 10 ** (random_curve_db(rng, orders * shaft_hz, 4) / 20)
         # Turbulence smears the higher harmonics into the broadband noise.
-        levels /= 1 + (orders / (airframe.blades * log_uniform(rng, 6, 60))) ** 2
-        poles = rng.choice([6, 12, 14, 14, 22])
+        levels /= 1 + (orders / (airframe.blades * log_uniform(rng, 7, 45))) ** 2
+        poles = rng.choice([6, 12, 14, 14, 21, 42, 42])
         whining = orders % poles == 0
-        levels[whining] += amplitude(airframe.whine_db) * rng.lognormal(-0.5, 1, whining.sum())
+        whine = rng.lognormal(0, 1.5, whining.sum())
+        levels[whining] += amplitude(airframe.whine_db) * whine / whine.max(initial=1e-9)
         return levels
 
     def _design_noise_filter(self) -> Track:

@@ -1,0 +1,1 @@
+"""Fitting an acoustic model to a site, without torch."""

@@ -1,0 +1,131 @@
+"""A site's correction to a model's score, as a function of the model's embedding.
+
+It is a sum of bumps, each centred on a sound that the model got wrong, so it fades to nothing for
+sounds unlike any that the site has offered. Only mistakes pull on it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+
+from .hearing import Heard
+
+_MARGIN = 2.0
+"""Log-odds from the threshold at which a window counts as safely right."""
+_MOST_CENTRES = 150
+_MOST_WINDOWS = 6000
+_WIDTH = 0.25
+"""A bump's squared radius, as a share of the mean squared distance between two drones."""
+_STIFFNESS = 0.3
+_INAUDIBLE_MARGIN = -4.0
+"""A flight's window below this is taken to hold no audible drone, whatever its label."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    centres: NDArray[np.float32]
+    heights: NDArray[np.float64]
+    radius_squared: float
+
+    def scores(self, heard: Heard) -> NDArray[np.float64]:
+        if not (len(heard) and len(self.centres)):
+            return heard.scores
+        return (
+            heard.scores
+            + _bumps(heard.embeddings, self.centres, self.radius_squared) @ self.heights
+        )
+
+    def added_to(self, graph: bytes, slope: float) -> bytes:
+        """The ONNX graph with this added to its `score`, which the model multiplies by `slope`."""
+        if not len(self.centres):
+            return graph
+        model = onnx.load_from_string(graph)
+        prefix = f"site{len(model.graph.node)}/"  # A site's model may be adapted again.
+        for node in model.graph.node:
+            node.output[:] = [
+                prefix + "before" if name == "score" else name for name in node.output
+            ]
+        constants = {
+            "cross": 2 * self.centres.T / self.radius_squared,
+            "own": np.full(self.centres.T.shape, -1 / self.radius_squared),
+            "offset": -np.square(self.centres).sum(axis=1) / self.radius_squared,
+            "heights": self.heights / slope,
+        }
+        for name, value in constants.items():
+            tensor = numpy_helper.from_array(value.astype(np.float32), prefix + name)
+            model.graph.initializer.append(tensor)
+        for operator, inputs, output in (
+            ("Mul", ["embedding", "embedding"], "squares"),
+            ("Gemm", ["embedding", "cross", "offset"], "partial"),
+            ("Gemm", ["squares", "own", "partial"], "exponents"),
+            ("Exp", ["exponents"], "bumps"),
+            ("MatMul", ["bumps", "heights"], "correction"),
+            ("Add", ["before", "correction"], "score"),
+        ):
+            *sources, target = (
+                n if n in ("embedding", "score") else prefix + n for n in (*inputs, output)
+            )
+            model.graph.node.append(helper.make_node(operator, sources, [target]))
+        return bytes(model.SerializeToString())
+
+
+def fit_correction(
+    others: Sequence[Heard], flights: Heard, simulated: Heard, threshold: float
+) -> Correction:
+    """Push the site's sounds down and its flights up, while simulated drones hold their scores."""
+    nothing = Correction(np.empty((0, 0), np.float32), np.empty(0), 1.0)
+    if len(simulated) < 2 or not simulated.embeddings.size:
+        return nothing
+    flights = flights[flights.scores > threshold + _INAUDIBLE_MARGIN]
+    others = [_highest(heard) for heard in others if len(heard)]
+    # Each lesson: its windows, whether a target is a floor (1) or a ceiling (-1), and the targets.
+    lessons = [(heard, -1, np.full(len(heard), threshold - _MARGIN)) for heard in others]
+    lessons.append((flights, 1, np.full(len(flights), threshold + _MARGIN / 2)))
+    lessons.append((simulated, 1, np.minimum(simulated.scores, threshold + _MARGIN)))
+    lessons = [lesson for lesson in lessons if len(lesson[0])]
+    embeddings = np.concatenate([heard.embeddings for heard, _, _ in lessons])
+    signs = np.concatenate([np.full(len(heard), sign) for heard, sign, _ in lessons])
+    shortfalls = signs * np.concatenate([targets - heard.scores for heard, _, targets in lessons])
+    if not (shortfalls > 0).any():
+        return nothing
+
+    radius_squared = _WIDTH * 2 * float(simulated.embeddings.var(axis=0).sum()) + 1e-9
+    centres = _spread_out(embeddings[shortfalls > 0])
+    bumps = signs[:, None] * _bumps(embeddings, centres, radius_squared)
+    overlaps = _bumps(centres, centres, radius_squared) + 0.05 * np.eye(len(centres))
+
+    def cost(heights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        left = np.maximum(shortfalls - bumps @ heights, 0)
+        soft = np.sqrt(1 + left**2)  # Grows linearly, so that a wrong label cannot dominate.
+        tension = _STIFFNESS * overlaps @ heights
+        return soft.sum() + heights @ tension / 2, tension - (left / soft) @ bumps
+
+    best = minimize(
+        cost, np.zeros(len(centres)), jac=True, method="L-BFGS-B", options={"maxiter": 200}
+    )
+    return Correction(centres, best.x, radius_squared)
+
+
+def _highest(heard: Heard) -> Heard:
+    return heard[heard.scores >= np.sort(heard.scores)[-_MOST_WINDOWS:][0]]
+
+
+def _bumps(
+    points: NDArray[np.float32], centres: NDArray[np.float32], radius_squared: float
+) -> NDArray[np.float64]:
+    return np.exp(-cdist(points, centres, "sqeuclidean") / radius_squared)
+
+
+def _spread_out(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each next point is the farthest from those already chosen."""
+    chosen, distances = [], np.full(len(points), np.inf)
+    while len(chosen) < _MOST_CENTRES and distances.max() > 0:
+        chosen.append(points[distances.argmax()])
+        distances = np.minimum(distances, np.square(points - chosen[-1]).sum(axis=1))
+    return np.array(chosen)

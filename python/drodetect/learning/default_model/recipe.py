@@ -1,0 +1,91 @@
+"""`drodetect train --recipe default`: synthetic sound first, then real and synthetic together."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+import onnx
+import torch
+
+from ...audio.rotor_lines import SAMPLE_RATE_HZ, RotorLineFrontEnd
+from ...decision.model import ModelInfo
+from ...errors import InputError
+from ...recordings.manifest import Item
+from ..examples import drone_present
+from ..onnx_export import export_graph
+from ..progress import track
+from ..recipe import Trained, TrainingOptions
+from ..sensor_data import sound_stretches
+from .clips import Clip, synthetic_clips
+from .fitting import fit
+from .mixing import Ingredients, Mixer
+from .network import RotorNet
+
+EPOCHS = 50
+"""Examples are drawn afresh, so an epoch is only a measure of effort, as below."""
+_SYNTHETIC_PAIRS_PER_EPOCH = 80
+_SYNTHETIC_STEPS_PER_EPOCH = 80
+_MIXED_STEPS_PER_EPOCH = 200
+THRESHOLD = 2.0
+"""Set on held-out sources, which a user's own few recordings cannot stand in for."""
+_PIECES = RotorLineFrontEnd(window_s=20.0, hop_s=20.0)
+
+
+def train(items: Sequence[Item], options: TrainingOptions) -> Trained:
+    real = [clip for item in track(items, "Reading") for clip in real_clips(item)]
+    for name, is_drone in (("drone", True), ("drone-free", False)):
+        if not any(clip.is_drone == is_drone for clip in real):
+            raise InputError(f"the recipe default needs {name} sound, and the data set has none")
+    epochs = options.max_epochs or EPOCHS
+    options.say("Synthesising multirotors, and sounds that resemble them")
+    synthetic = list(
+        synthetic_clips(_SYNTHETIC_PAIRS_PER_EPOCH * min(epochs, EPOCHS), options.seed)
+    )
+    network = learn_from_synthetic(synthetic, _SYNTHETIC_STEPS_PER_EPOCH * epochs, options)
+    learn_from_all(network, real + synthetic, _MIXED_STEPS_PER_EPOCH * epochs, options)
+    return export(network)
+
+
+def real_clips(item: Item) -> Iterator[Clip]:
+    """The item in pieces, each wholly with or wholly without a drone."""
+    edges_s = np.ravel(item.visits(math.inf))
+    for start_s, samples in sound_stretches(item.path, _PIECES, with_tail=True):
+        cuts = (edges_s - start_s) * SAMPLE_RATE_HZ
+        cuts = cuts[(cuts > 0) & (cuts < len(samples))].astype(int)
+        for first, piece in zip([0, *cuts], np.split(samples, cuts), strict=True):
+            is_drone = bool(
+                drone_present(item, start_s + (first + len(piece) / 2) / SAMPLE_RATE_HZ)
+            )
+            if len(piece) and (clip := Clip.of(piece, is_drone, item.source, item.group)):
+                yield clip
+
+
+def learn_from_synthetic(clips: Sequence[Clip], steps: int, options: TrainingOptions) -> RotorNet:
+    options.say("Learning from synthetic sound")
+    torch.manual_seed(options.seed)
+    network = RotorNet()
+    mixer = Mixer(clips, Ingredients(), options.seed)
+    fit(network, mixer, steps, options.say, frame_counts=(14, 22, 30))
+    return network
+
+
+def learn_from_all(
+    network: RotorNet, clips: Sequence[Clip], steps: int, options: TrainingOptions
+) -> None:
+    options.say("Learning from real and synthetic sound")
+    torch.manual_seed(options.seed + 1)
+    fit(network, Mixer(clips, Ingredients(), options.seed + 1), steps, options.say)
+
+
+def export(network: RotorNet) -> Trained:
+    """The network was trained on equally many of each class, so its score is already log-odds."""
+    front_end = RotorLineFrontEnd()
+    example = torch.from_numpy(front_end.features(np.zeros(4 * SAMPLE_RATE_HZ, np.float32)))
+    graph = onnx.load_from_string(export_graph(network, example, ("score", "embedding")))
+    graph.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "frames"
+    training = {"ingredients": asdict(Ingredients())}
+    info = ModelInfo(
+        "default", "audio", front_end.settings(), threshold=THRESHOLD, training=training
+    )
+    return Trained(graph.SerializeToString(), info)
