@@ -9,6 +9,7 @@ same station six channels as fast as it takes them. In both, a simulated drone k
 """
 
 import os
+import re
 import sqlite3
 import sys
 import tempfile
@@ -16,7 +17,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 
@@ -42,29 +43,41 @@ from support_station import Monitor, air, drone_sound, respeaker_sound
 AUDIO_RATE_HZ = 16_000
 VIDEO_HZ, AIR_LENGTH = 5802.5e6, 1 << 20
 VISIT_S = 30
+_MAPPING = re.compile(
+    r"^\w+-\w+(?: \S+){4} *([^\n]*)\n.*?^Rss: +(\d+).*?^Pss: +(\d+).*?^Anonymous: +(\d+)",
+    re.M | re.S,
+)
 
 
-def usage(process_id: int) -> np.ndarray:
-    """PSS and RSS in MB, and CPU-seconds, of a process and its children."""
-    proc, total = Path(f"/proc/{process_id}"), np.zeros(3)
-    with suppress(OSError):
-        sizes = dict(line.split()[:2] for line in (proc / "smaps_rollup").read_text().splitlines())
-        ticks = (proc / "stat").read_text().rpartition(") ")[2].split()[11:13]
-        total += (
-            int(sizes["Pss:"]) * 1024e-6,
-            int(sizes["Rss:"]) * 1024e-6,
-            sum(map(int, ticks)) / 100,
-        )
-        for children in proc.glob("task/*/children"):
-            total += sum(usage(int(child)) for child in children.read_text().split())
-    return total
+def family(process_id: int) -> list[Path]:
+    proc = Path(f"/proc/{process_id}")
+    children = " ".join(path.read_text() for path in proc.glob("task/*/children")).split()
+    return [proc, *(member for child in children for member in family(int(child)))]
 
 
-def report(usages: list[np.ndarray], log_path: Path, listened_s: float) -> None:
-    pss_mb, rss_mb, cpu_s = np.transpose(usages)
-    fifths = ", ".join(f"{np.median(part):.0f}" for part in np.array_split(pss_mb, 5))
-    print(f"PSS by fifths of the run: {fifths} MB; peak {pss_mb.max():.0f} MB")
-    print(f"RSS, which counts shared pages in each process: peak {rss_mb.max():.0f} MB")
+def usage(process_id: int) -> tuple[float, float, float]:
+    """For a process and its children: PSS in MB, what it would be alone, and CPU-seconds.
+
+    Other programs that use the same libraries lower the PSS. "Alone" counts each library once, whole.
+    """
+    pss_kb, own_kb, library_kb, ticks = 0, 0, Counter(), 0
+    for proc in family(process_id):
+        ticks += sum(map(int, (proc / "stat").read_text().rpartition(") ")[2].split()[11:13]))
+        mapped_kb = Counter()
+        for name, rss, pss, anonymous in _MAPPING.findall((proc / "smaps").read_text()):
+            pss_kb += int(pss)
+            is_library = name.startswith("/") and not name.endswith("(deleted)")
+            own_kb += int(anonymous if is_library else pss)
+            mapped_kb[name] += (int(rss) - int(anonymous)) * is_library
+        library_kb |= mapped_kb
+    return pss_kb * 1024e-6, (own_kb + library_kb.total()) * 1024e-6, ticks / 100
+
+
+def report(usages: list[tuple[float, float, float]], log_path: Path, listened_s: float) -> None:
+    pss_mb, alone_mb, cpu_s = np.transpose(usages)
+    for name, sizes_mb in (("PSS", pss_mb), ("PSS if alone", alone_mb)):
+        fifths = ", ".join(f"{np.median(part):.0f}" for part in np.array_split(sizes_mb, 5))
+        print(f"{name}, by fifths of the run: {fifths} MB; peak {sizes_mb.max():.0f} MB")
     print(f"{cpu_s.max():.0f} CPU-seconds for {listened_s:.0f} s")
     with closing(sqlite3.connect(log_path)) as log:
         for sensor in ("audio", "rf"):
@@ -106,7 +119,7 @@ def live(minutes: float) -> None:
                     pulse.sound, was_visiting = sounds[visiting], visiting
                     hackrf.air(videos[visiting], VIDEO_HZ)
                 usages.append(usage(monitor.process.pid))
-                time.sleep(0.5)
+                time.sleep(2)
             print(f"exit status {monitor.stop()}; radio opened {len(hackrf.calls('process'))} time")
         report(usages, log_path, 60 * minutes)
 
@@ -136,7 +149,7 @@ def audio(hours: float) -> None:
     usages, done = [], threading.Event()
 
     def measure() -> None:
-        while not done.wait(0.5):
+        while not done.wait(2):
             usages.append(usage(os.getpid()))
 
     with tempfile.TemporaryDirectory() as folder:

@@ -8,6 +8,7 @@ from gnuradio.drodetect.devices.microphone_choice import Input, choose_input
 from gnuradio.drodetect.devices.process import DeviceError, DeviceProcess
 from gnuradio.drodetect.devices.receiver import Receiver, driver_of
 from gnuradio.drodetect.errors import DrodetectError, InputError
+from gnuradio.drodetect.station.checkup import check_inputs
 
 # gr-osmosdr would answer most of these by searching the network.
 BAD_DEVICES = [
@@ -100,6 +101,13 @@ def test_a_respeaker_is_preferred_and_its_raw_channels_are_used():
     assert (ARRAY.channels_to_keep(1), ARRAY.channels_to_keep(4)) == ([1], [1, 2, 3, 4])
     assert ARRAY.microphones(6) == [1, 2, 3, 4]
     assert ARRAY._replace(most_channels=1).channels_to_keep(1) == [0]
+
+
+def test_doctor_notices_a_respeaker_that_another_program_holds(tmp_path):
+    cards = tmp_path / "cards"
+    cards.write_text(" 1 [ArrayUAC10     ]: USB-Audio - ReSpeaker 4 Mic Array (UAC1.0)")
+    assert check_inputs([LAPTOP, DEFAULT], cards).verdict == "warning"
+    assert check_inputs([LAPTOP, ARRAY], cards).verdict == "ok"
 
 
 def test_a_name_survives_a_new_card_number():

@@ -23,7 +23,7 @@ from .live_options import FEATURES_HELP, FILE, Seconds, device_options, say, set
 @click.option("--port", type=int, metavar="N", help="Serve it at this port.")
 @click.option("--mqtt", metavar="URL", help="Publish alarms and health to this broker.")
 @click.option("--record", "folder", type=FILE, metavar="FOLDER", help="Record while detecting.")
-@click.option("--features", is_flag=True, help=f"With --record: {FEATURES_HELP}")
+@click.option("--features", is_flag=True, help=f"{FEATURES_HELP} For --record.")
 @click.option("--seconds", type=Seconds(0, min_open=True), metavar="N", help="Stop after this.")
 @click.option("--systemd-unit", is_flag=True, help="Print a unit that runs this command, and exit.")
 def command(

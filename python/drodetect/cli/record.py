@@ -28,7 +28,7 @@ def command(
     """Record the microphone and the radio on one clock, into a new FOLDER.
 
     Press u when a drone goes up and d when it is down; `train` reads those labels. IQ takes 144 GB
-    an hour at 20 MS/s, and --features about a thousandth of that.
+    an hour at 20 MS/s, and --features less than 1 GB.
     """
     stop = stop_on_signals()
     from ..recordings.writer import require_unused

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-_BLOCK_S = 1.0
+_BLOCK_S = 0.5
 _CLIP_LEVEL = 0.99
 _SILENCE_DBFS = -200.0
 
 
 @dataclass(frozen=True)
 class Levels:
-    """About a second of samples. Channels are columns: microphones, or I and Q."""
+    """About half a second of samples. Channels are columns: microphones, or I and Q."""
 
     rms_dbfs: tuple[float, ...]
     clipped_fraction: float
@@ -22,7 +22,7 @@ class Levels:
 
 
 class LevelMeter:
-    """Measures blocks of a second, from at most a few thousand rows of each chunk."""
+    """Measures blocks of half a second, from at most a few thousand rows of each chunk."""
 
     def __init__(self, sample_rate_hz: float, full_scale: float) -> None:
         self._block_length = sample_rate_hz * _BLOCK_S

@@ -80,7 +80,7 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
             start=False,
         )
     except OSError as error:
-        parent.fail(f"cannot open {chosen.name}: {error.strerror}")
+        parent.fail(f"cannot open {chosen.name}: unplugged or in use ({error.strerror})")
     parent.send_json({"input": chosen._asdict(), "channels": channels, "rate_hz": device_rate_hz})
     stream.start_stream()
     dismissed = threading.Thread(target=lambda: list(parent.messages()), daemon=True)

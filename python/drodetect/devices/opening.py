@@ -13,8 +13,8 @@ from .process import DeviceError
 from .wire import Header
 
 _CONSTANT = "constant samples: the device is muted or stuck"
-_CONSTANT_REPORT_BLOCKS = 2
-_CONSTANT_REOPEN_BLOCKS = 30
+_CONSTANT_REPORT_BLOCKS = 3
+_CONSTANT_REOPEN_BLOCKS = 60
 _COPIED_BLOCKS = 2
 _CLIPPED_FRACTION = 0.01
 

@@ -86,7 +86,7 @@ class DeviceProcess:
     def close(self) -> None:
         """Let the child release its device, and kill it if that takes long."""
         with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_WR)
+            self._socket.shutdown(socket.SHUT_RDWR)
         try:
             self._child.wait(_GRACE_S)
         except subprocess.TimeoutExpired:

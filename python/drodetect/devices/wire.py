@@ -10,6 +10,7 @@ import struct
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NamedTuple, NoReturn
 
@@ -77,14 +78,10 @@ class Parent:
         center_hz: float = math.nan,
         overflowed: bool = False,
     ) -> None:
-        with self._sending:
-            try:
-                self._socket.sendall(
-                    HEADER.pack(kind, len(payload), count, arrived_s, center_hz, overflowed)
-                )
-                self._socket.sendall(payload)
-            except OSError:
-                os._exit(0)  # Nobody is listening any more.
+        header = HEADER.pack(kind, len(payload), count, arrived_s, center_hz, overflowed)
+        with self._sending, suppress(OSError):  # The parent has hung up, and `messages` will end.
+            self._socket.sendall(header)
+            self._socket.sendall(payload)
 
 
 def serve(job: Callable[[Parent, dict[str, Any]], None]) -> NoReturn:

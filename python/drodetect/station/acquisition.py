@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from gnuradio import gr
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
 
 from .. import __version__, live_clock
 from ..blocks.record_sink import record_sink
@@ -76,6 +79,8 @@ def open_together(
         # A device's first samples arrive in a rush. Once its rate is known, so are their times.
         if all(v.measured_rate_hz or v.has_failed for v in vitals):
             break
+    if stop.is_set():
+        raise DrodetectError("nothing recorded: stopped before the devices were ready")
     for sensor, source in sources.items():
         if source.vitals.received_s:
             say(f"{sensor}: {source.vitals.description}")
@@ -133,10 +138,12 @@ def record(
     def tick() -> None:
         for mark in keys.poll():
             say(f"{clock(live_clock.now_s() - zero_s)}  {mark}")
+        progress.update(_status(live_clock.now_s() - zero_s, recorder.drone_is_up, sensors))
         if recorder.problem or all(s.reader.is_complete for s in sensors.sources.values()):
             stop.set()
 
-    with closing(recorder), MarkKeys(recorder) as keys:
+    progress = Live(console=Console(stderr=True), transient=True, refresh_per_second=2)
+    with closing(recorder), MarkKeys(recorder) as keys, progress:
         say(f"Recording to {folder}. {f'{HELP} Ctrl-C stops.' * keys.is_terminal}".strip())
         supervise(flowgraph, sensors.sources, stop, tick)
     if recorder.problem:
@@ -147,3 +154,12 @@ def record(
         if source.vitals.lost_s
     )
     say(f"Saved {clock(min(end_s, live_clock.now_s()) - zero_s)} in {folder}{lost}")
+
+
+def _status(elapsed_s: float, drone_is_up: bool, sensors: Sensors) -> Text:
+    line = Text(f"{clock(elapsed_s)[:-3]}  ")
+    line.append(*(" DRONE UP ", "bold reverse") if drone_is_up else ("drone down", "dim"))
+    for sensor, source in sensors.sources.items():
+        levels = source.vitals.levels
+        line.append(f"  {sensor} {f'{max(levels.rms_dbfs):.0f} dBFS' if levels else 'down'}")
+    return line

@@ -15,6 +15,7 @@ from ..blocks.record_sink import record_sink
 from ..decision.records import Health, Record, Window
 from ..devices.arrival import RATE_TOLERANCE
 from ..devices.microphone import list_inputs
+from ..devices.microphone_choice import Input
 from ..devices.process import DeviceError
 from ..devices.reader import Vitals
 from ..outputs.watch import SENSOR_NAMES
@@ -25,7 +26,7 @@ from .supervisor import supervise
 
 _DRIVERS = {"audio": ("pyaudio", "python3-pyaudio"), "rf": ("osmosdr", "gr-osmosdr")}
 _OPENING_LIMIT_S = 20.0
-_FEATURE_BYTES_PER_S = 30_000
+_FEATURE_BYTES_PER_S = 100_000
 _LEAST_IDLE = 0.15
 # Below these, the converter's own noise rivals the signal's. Above, peaks clip.
 _USEFUL_DBFS = {"audio": (-80.0, -12.0), "rf": (-40.0, -12.0)}
@@ -67,8 +68,7 @@ def check_up(
             yield Finding("failed", "install", f"{module} is missing", f"apt install {package}")
     if sensors.microphone:
         with suppress(DeviceError):  # The microphone's own check reports it.
-            names = ", ".join(repr(entry.name) for entry in list_inputs())
-            yield Finding("ok", "sound inputs", names or "none")
+            yield check_inputs(list_inputs())
     trial = _Trial(sensors, seconds, stop)
     flowgraph.add_output(record_sink(trial.handle))
     supervise(flowgraph, sensors.sources, stop, trial.tick)
@@ -78,6 +78,19 @@ def check_up(
         finding = f"{trial.idle:.0%} of {os.cpu_count()} cores spare while detecting"
         yield _judged(trial.idle > _LEAST_IDLE, "processor", finding, _ADVICE["not keeping up"])
     yield _check_disk(folder, sensors)
+
+
+def check_inputs(inputs: list[Input], cards: Path = Path("/proc/asound/cards")) -> Finding:
+    """PortAudio does not list a card that is busy, and another microphone would then be taken."""
+    names = ", ".join(repr(entry.name) for entry in inputs) or "none"
+    has_card = cards.exists() and b"respeaker" in cards.read_bytes().lower()
+    if has_card and not any(entry.is_respeaker for entry in inputs):
+        finding = f"a ReSpeaker is plugged in, but is not among {names}"
+        advice = (
+            "Close what is using it, or set its profile to Off in the desktop's sound settings."
+        )
+        return Finding("warning", "sound inputs", finding, advice)
+    return Finding("ok", "sound inputs", names)
 
 
 class _Trial:

@@ -1,5 +1,6 @@
 """The one way through: sources, chains, fusion, the log, then the outputs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,13 +62,24 @@ class DetectorFlowgraph(gr.top_block):
             source, audio_chain(sample_rate_hz, channels, model, channel, array_m)
         )
 
-    def add_rf(self, source: Any, sample_rate_hz: float, sample_format: str) -> Any:
-        """Connect a source of IQ to an RF chain, which is returned."""
+    def add_rf(
+        self,
+        source: Any,
+        sample_rate_hz: float,
+        sample_format: str,
+        tunings_hz: Iterable[float | None] = (),
+    ) -> Any:
+        """Connect a source of IQ to an RF chain, which is returned.
+
+        Given the source's one tuning, a model trained at another is refused.
+        """
         from ..blocks.rf_chain import rf_chain
 
+        tunings = set(tunings_hz)
+        center_hz = (len(tunings) == 1 and tunings.pop()) or 0.0
         model, site = str(self.options.rf_model), str(self.options.rf_site)
         return self._add_chain(
-            source, rf_chain(sample_rate_hz, sample_format, model=model, site=site)
+            source, rf_chain(sample_rate_hz, sample_format, center_hz, model=model, site=site)
         )
 
     def add_surveys(self, surveys: Any) -> None:

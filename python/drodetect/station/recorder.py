@@ -121,9 +121,10 @@ class Recorder:
         try:
             with self._writer:
                 self._write_until_closed()
-        except OSError as error:
+        except Exception as error:  # A recording is never worth the detector's life.
+            cause = getattr(error, "strerror", None) or error
             with self._changed:
-                self.problem = f"stopped after {self._now_s():.1f} s: {error.strerror or error}"
+                self.problem = f"stopped after {self._now_s():.1f} s: {cause}"
                 self._jobs.clear()
                 self._waiting_bytes = 0
             self._say("down", self.problem)

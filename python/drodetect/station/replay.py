@@ -50,7 +50,8 @@ def replay_flowgraph(recording: Recording, options: DetectorOptions) -> Detector
     if audio := recording.audio:
         flowgraph.add_audio(audio_file_source(audio), audio.sample_rate_hz, audio.channels)
     if iq := recording.iq:
-        flowgraph.add_rf(iq_file_source(iq), iq.sample_rate_hz, iq.sample_format)
+        tunings_hz = [capture.center_hz for capture in getattr(iq, "captures", ())]
+        flowgraph.add_rf(iq_file_source(iq), iq.sample_rate_hz, iq.sample_format, tunings_hz)
     if recording.surveys:
         flowgraph.add_surveys(recording.surveys)
     return flowgraph

@@ -20,6 +20,7 @@ from ..devices.microphone_choice import RESPEAKER_RATE_HZ, AbsentError, Input, c
 from ..devices.process import DeviceError
 from ..errors import InputError
 from ..recordings.geometry import read_array
+from ..rf.scanning import band_plan
 from .flowgraph import DetectorFlowgraph, DetectorOptions
 from .settings import NONE, MicrophoneSettings, RadioSettings, Settings
 
@@ -73,7 +74,8 @@ def detector_flowgraph(settings: Settings, sensors: Sensors) -> DetectorFlowgrap
     if sensors.microphone:
         flowgraph.add_audio(sensors.microphone, sensors.audio_rate_hz, sensors.channels)
     if sensors.radio:
-        chain = flowgraph.add_rf(sensors.radio, sensors.iq_rate_hz, "ci8")
+        tunings_hz = [step.center_hz for step in band_plan(radio.plan, sensors.iq_rate_hz).steps]
+        chain = flowgraph.add_rf(sensors.radio, sensors.iq_rate_hz, "ci8", tunings_hz)
         flowgraph.msg_connect(chain, "scores", sensors.radio, "scores")
     for source in sensors.sources.values():
         flowgraph.add_health(source)

@@ -1,5 +1,6 @@
 """A live station: the detector with its log, evidence, recording and outputs."""
 
+import errno
 import tempfile
 import threading
 from collections.abc import Callable
@@ -98,8 +99,10 @@ class Station(ExitStack):
         limits = self._settings.log
         try:
             return Log(path, max_age_days=limits.max_age_days, max_bytes=round(limits.max_mb * 1e6))
-        except InputError:
-            if free_bytes(path) > _FULL_DISK_BYTES:
+        except InputError as error:
+            # SQLite's own errors have no number, and do not always name a full disk.
+            number = getattr(error.__cause__, "errno", errno.ENOSPC)
+            if number != errno.ENOSPC or not error.__cause__ or free_bytes(path) > _FULL_DISK_BYTES:
                 raise
         # A service that restarts on a full disk must still detect and alert.
         folder = self.enter_context(
