@@ -17,7 +17,7 @@ from gnuradio.drodetect.learning.sensor_data import sound_stretches
 from threadpoolctl import threadpool_limits
 
 SECONDS = 120
-ROUNDS = 5
+ROUNDS = 9
 
 
 def ours(path: Path, front_end: MelFrontEnd) -> np.ndarray:

@@ -22,13 +22,16 @@ POWER_FLOOR = 1e-12
 """About 19 dB under the quantisation noise of 16-bit sound."""
 PCEN_TIME_CONSTANT_S, PCEN_GAIN, PCEN_BIAS = 0.4, 0.98, 2.0
 
-_SAMPLES_A_PASS = 2**17  # Frames and their spectra then stay in the second-level cache.
+_SAMPLES_A_PASS = 2**18  # Fewer cost more calls, and more leave the processor's cache.
 _FRAMES_A_BATCH = 2**12
 
 
 @dataclass(frozen=True, kw_only=True)
 class MelFrontEnd:
-    """Frames are not centred or padded, and start again at each window's first sample."""
+    """Frames are not centred or padded, and start again at each window's first sample.
+
+    It reuses its buffers, so each thread needs its own.
+    """
 
     sample_rate_hz: int
     window_s: float
@@ -89,34 +92,35 @@ class MelFrontEnd:
 
     def frame_power(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
         """[frames, FFT bins] before any mask: what a noise profile is made of."""
-        frames = self._frames(samples)
-        return self._power(frames, np.zeros((len(frames), self.fft_size), np.float32))
+        frames, step = self._frames(samples), len(self._scratch[0])
+        passes = (frames[start : start + step] for start in range(0, len(frames), step))
+        return np.concatenate([self._power(part).copy() for part in passes])
 
     def _frames(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
         return sliding_window_view(samples, self.frame_size, axis=-1)[..., :: self.frame_hop, :]
 
-    def _power(
-        self, frames: NDArray[np.float32], padded: NDArray[np.float32]
-    ) -> NDArray[np.float32]:
+    def _power(self, frames: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Of one pass's frames. The next call overwrites it."""
+        shape = frames.shape[:-1]
+        padded, spectra, power = (a[: math.prod(shape)].reshape(*shape, -1) for a in self._scratch)
         # Unlike multiply, einsum does not pass strided rows through a buffer.
         np.einsum("...i,i->...i", frames, self._taper, out=padded[..., : self.frame_size])
         # ducc's FFT is nearly twice as fast as SciPy's, and ten times NumPy 1's.
-        power: NDArray[np.float32] = np.abs(ducc0.fft.r2c(padded, axes=(padded.ndim - 1,)))
-        return np.square(power, out=power)
+        ducc0.fft.r2c(padded, axes=(len(shape),), out=spectra)
+        return np.asarray(np.square(np.abs(spectra, out=power), out=power))
 
     def _mel_energies(self, frames: NDArray[np.float32]) -> NDArray[np.float32]:
         """From [windows, frames, samples]. A pass takes part of a window, or several."""
         energies = np.empty((*frames.shape[:2], self.mels), np.float32)
-        parts = math.ceil(frames.shape[1] * self.fft_size / _SAMPLES_A_PASS)
+        parts = math.ceil(frames.shape[1] / len(self._scratch[0]))
         length = math.ceil(frames.shape[1] / parts)
-        count = 1 if parts > 1 else _SAMPLES_A_PASS // (length * self.fft_size)
-        padded = np.zeros((min(count, len(frames)), length, self.fft_size), np.float32)
+        count = len(self._scratch[0]) // length
         for window, frame in product(
             range(0, len(frames), count), range(0, parts * length, length)
         ):
             block = np.s_[window : window + count, frame : frame + length]
             out = energies[block]
-            power = self._power(frames[block], padded[: len(out), : out.shape[1]])
+            power = self._power(frames[block])
             if self._noise is not None:
                 power *= np.square(np.maximum(power / (power + self._noise), MASK_FLOOR))
             for bins, mels, filters in self._filter_bands:
@@ -124,16 +128,30 @@ class MelFrontEnd:
         return energies
 
     def _summarise(self, energies: NDArray[np.float32]) -> NDArray[np.float32]:
+        """`energies` is overwritten."""
         if self.kind == "pcen":
             frames_a_constant = PCEN_TIME_CONSTANT_S * self.sample_rate_hz / self.frame_hop
             level = pcen_smoother(energies.shape[1], frames_a_constant) @ energies
             rows = np.sqrt(energies / (level + POWER_FLOOR) ** PCEN_GAIN + PCEN_BIAS)
             rows -= PCEN_BIAS**0.5
         else:
-            rows = np.log(energies + POWER_FLOOR)
+            energies += POWER_FLOOR
+            rows = np.log(energies, out=energies)
         if self.kind == "mfcc":
             rows = rows @ self._basis
-        return np.hstack([rows.mean(axis=1), rows.std(axis=1)]) if self.pooled else rows
+        if not self.pooled:
+            return rows
+        # Products, since NumPy is slow to sum over a middle axis.
+        average = np.full((1, rows.shape[1]), 1 / rows.shape[1], np.float32)
+        mean = average @ rows
+        return np.concatenate([mean, np.sqrt(average @ np.square(rows - mean))], axis=2)[:, 0]
+
+    @cached_property
+    def _scratch(self) -> tuple[NDArray[Any], ...]:
+        """Padded frames, spectra and power. Fresh pages on each call would cost a third more."""
+        rows, bins = _SAMPLES_A_PASS // self.fft_size, self.fft_size // 2 + 1
+        padded = np.zeros((rows, self.fft_size), np.float32)
+        return padded, np.empty((rows, bins), np.complex64), np.empty((rows, bins), np.float32)
 
     @cached_property
     def _taper(self) -> NDArray[np.float32]:

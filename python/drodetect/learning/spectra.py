@@ -27,6 +27,7 @@ def spectra(path: Path, front_end: Mapping[str, Any]) -> Iterator[Psd]:
     rate_hz, center_hz = front_end["sample_rate_hz"], front_end["center_hz"]
     if not math.isclose(own_hz := _tuning(path)[0], rate_hz, rel_tol=1e-4):
         raise InputError(f"{path}: has {own_hz / 1e6:g} MS/s; the model is for {rate_hz / 1e6:g}")
+    psd, window_s = None, front_end["window_s"]
     for psd in _any_spectra(path, {name: front_end[name] for name in _SIZES}):
         if center_hz and psd.center_hz and abs(psd.center_hz - center_hz) > _SAME_TUNING_HZ:
             raise InputError(
@@ -34,6 +35,10 @@ def spectra(path: Path, front_end: Mapping[str, Any]) -> Iterator[Psd]:
                 f"the model is for {center_hz / 1e6:g} alone"
             )
         yield psd
+    if psd is None and open_recording(path).duration_s > 3 * window_s:
+        raise InputError(
+            f"{path}: never stays {window_s:g} s on one tuning; record without scanning"
+        )
 
 
 def _tuning(path: Path) -> tuple[float, float | None]:

@@ -15,7 +15,7 @@ def curves_picture(result: Mapping[str, Any]) -> bytes | None:
     """ROC and precision-recall curves of all recordings, and of each source with both classes."""
     if not result["overall"]["curves"]:
         return None
-    drawn = [("all recordings", result["overall"], {"color": "black", "zorder": 3})]
+    drawn: list[Any] = [("all recordings", result["overall"], {"color": "black", "zorder": 3})]
     if len(result["sources"]) > 1:
         own = [
             (name, s, {"linewidth": 1.2}) for name, s in result["sources"].items() if s["curves"]

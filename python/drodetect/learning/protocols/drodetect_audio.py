@@ -124,7 +124,7 @@ def _original(pooled: dict[str, Any], recordings: int) -> Table:
 
 
 def _by_fold(results: list[dict[str, Any]]) -> Table:
-    rows = [
+    rows: list[list[Any]] = [
         [name, fold + 1, *_cells(Confusion.of(result["is_drone"], result["clean"][index] > 0))]
         for index, name in enumerate(PIPELINES)
         for fold, result in enumerate(results)
@@ -133,7 +133,7 @@ def _by_fold(results: list[dict[str, Any]]) -> Table:
 
 
 def _under_noise(pooled: dict[str, Any]) -> Table:
-    rows = []
+    rows: list[list[Any]] = []
     for name, levels in zip(PIPELINES, pooled["noisy"], strict=True):
         for level_db, draws in zip(NOISE_LEVELS_DB, levels, strict=True):
             figures = [Confusion.of(pooled["is_drone"], margins > 0).figures() for margins in draws]
