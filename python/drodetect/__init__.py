@@ -40,6 +40,7 @@ _MODULE_OF = {
     "EventRule": ".decision.events",
     "FusionRule": ".decision.fusion",
     **dict.fromkeys(("Place", "Run"), ".outputs.run"),
+    "TlsFiles": ".outputs.alerts.address",
     "detect": ".station.replay",
     "run": ".blocks.faults",
 }
