@@ -21,16 +21,17 @@ parameters:
 - {id: port, label: Port, dtype: int, default: '8737'}
 
 inputs:
+# Hidden ports keep their numbers, so the first one is IQ when there is no audio.
 - domain: stream
-  label: audio
-  dtype: float
-  vlen: ${channels}
-  multiplicity: ${ 1 if audio_rate else 0 }
+  label: samples
+  dtype: ${ 'float' if audio_rate else sample_format.dtype }
+  vlen: ${ channels if audio_rate else sample_format.vlen }
+  hide: ${ not (audio_rate or iq_rate) }
 - domain: stream
   label: iq
   dtype: ${sample_format.dtype}
   vlen: ${sample_format.vlen}
-  multiplicity: ${ 1 if iq_rate else 0 }
+  hide: ${ not (audio_rate and iq_rate) }
 - {domain: message, id: in}
 
 templates:
@@ -44,7 +45,8 @@ documentation: |-
 
   Station: the ID of a Station block, or None for a live one called "station".
   Log File: the one that Event Log writes; empty for the default. The list of events comes from it.
-  Audio Rate, IQ Rate: in Hz. Each that is not 0 adds an input, for the spectrogram or the waterfall.
+  Audio Rate, IQ Rate: in Hz. Each that is not 0 adds an input, audio first, for the spectrogram
+  or the waterfall.
   Host: any address but loopback needs a token in the environment variable DRODETECT_PAGE_TOKEN.
 
 file_format: 1

@@ -4,7 +4,7 @@ category: '[Drodetect]'
 flags: [show_id, python]
 
 parameters:
-- {id: station, label: Name, dtype: string, default: station}
+- {id: station, label: Name, dtype: string, default: "'station'"}
 - {id: latitude_deg, label: Latitude, dtype: raw, default: None}
 - {id: longitude_deg, label: Longitude, dtype: raw, default: None}
 - {id: heading_deg, label: Heading, dtype: raw, default: None}

@@ -25,10 +25,7 @@ from support_outputs import (
     window,
 )
 
-
-@pytest.fixture
-def receiver(web_receiver):  # noqa: F811
-    return web_receiver
+# ruff: noqa: F811
 
 
 @pytest.fixture
@@ -40,9 +37,9 @@ def visits(count):
     return [alarm(n + 1, 10.0 * n, end_s) for n in range(count) for end_s in (None, 10.0 * n + 5)]
 
 
-def test_an_alarm_its_end_and_a_sensors_failure_go_out(receiver):
+def test_an_alarm_its_end_and_a_sensors_failure_go_out(web_receiver):
     run = Run(station="Süd gate", start_utc=1e9, place=Place(heading_deg=90))
-    with announcing(run, WebhookSender(receiver.url)) as announcer:
+    with announcing(run, WebhookSender(web_receiver.url)) as announcer:
         for record in (
             Health("rf", "ok"),
             alarm(azimuth_deg=45.0),
@@ -52,67 +49,67 @@ def test_an_alarm_its_end_and_a_sensors_failure_go_out(receiver):
             Health("rf", "ok"),
         ):
             announcer.push(record)
-        wait_for(lambda: len(receiver.posts) == 4)
-    assert [alert["text"] for alert in receiver.alerts] == [
+        wait_for(lambda: len(web_receiver.posts) == 4)
+    assert [alert["text"] for alert in web_receiver.alerts] == [
         "Süd gate: drone detected by microphone, bearing 045°",
         "Süd gate: radio is down (unplugged)",
         "Süd gate: drone gone after 8 s",
         "Süd gate: radio is back",
     ]
-    assert receiver.alerts[0]["time"] == "2001-09-09T01:46:42.000Z"
-    assert len({post.headers["Idempotency-Key"] for post in receiver.posts}) == 4
+    assert web_receiver.alerts[0]["time"] == "2001-09-09T01:46:42.000Z"
+    assert len({post.headers["Idempotency-Key"] for post in web_receiver.posts}) == 4
 
 
-def test_a_sensor_that_stops_scoring_without_a_word_is_down(receiver, monkeypatch):
+def test_a_sensor_that_stops_scoring_without_a_word_is_down(web_receiver, monkeypatch):
     monkeypatch.setattr(watch, "SILENT_FOR_S", 0.1)
-    with announcing(Run(), WebhookSender(receiver.url)) as announcer:
+    with announcing(Run(), WebhookSender(web_receiver.url)) as announcer:
         announcer.push(Health("audio", "ok"))
-        wait_for(lambda: receiver.kinds == ["sensor_down"])
+        wait_for(lambda: web_receiver.kinds == ["sensor_down"])
         announcer.push(window(1.0))
-        wait_for(lambda: receiver.kinds[:2] == ["sensor_down", "sensor_up"])
+        wait_for(lambda: web_receiver.kinds[:2] == ["sensor_down", "sensor_up"])
 
 
-def test_a_hung_receiver_holds_up_nothing(receiver):
-    receiver.awake.clear()
-    sender = WebhookSender(receiver.url)
+def test_a_hung_receiver_holds_up_nothing(web_receiver):
+    web_receiver.awake.clear()
+    sender = WebhookSender(web_receiver.url)
     with announcing(Run(), sender) as announcer:
         for record in visits(20):
             announcer.push(record)
-        assert (sender.waiting, receiver.posts) == (40, [])
-        receiver.awake.set()
+        assert (sender.waiting, web_receiver.posts) == (40, [])
+        web_receiver.awake.set()
         wait_for(lambda: not sender.waiting)
-    assert receiver.kinds[-40:] == ["alarm", "alarm_end"] * 20
+    assert web_receiver.kinds[-40:] == ["alarm", "alarm_end"] * 20
 
 
 @pytest.mark.parametrize("status", [302, 401, 503])
 def test_what_a_failing_receiver_missed_comes_in_order_even_after_a_restart(
-    receiver, log_path, status
+    web_receiver, log_path, status
 ):
-    receiver.status, run = status, Run()
-    with announcing(run, WebhookSender(receiver.url, log_path=log_path)) as announcer:
+    web_receiver.status, run = status, Run()
+    with announcing(run, WebhookSender(web_receiver.url, log_path=log_path)) as announcer:
         for record in visits(3):
             announcer.push(record)
-        wait_for(lambda: receiver.attempts)
-    receiver.status = 200
-    sender = WebhookSender(receiver.url, log_path=log_path)
+        wait_for(lambda: web_receiver.attempts)
+    web_receiver.status = 200
+    sender = WebhookSender(web_receiver.url, log_path=log_path)
     sender.start()
     sender.finish()
     expected = [f"{run.id}-{n}-{part}" for n in (1, 2, 3) for part in ("alarm", "end")]
-    assert [alert["id"] for alert in receiver.alerts] == expected
-    with closing(WebhookSender(receiver.url, log_path=log_path)) as again:
+    assert [alert["id"] for alert in web_receiver.alerts] == expected
+    with closing(WebhookSender(web_receiver.url, log_path=log_path)) as again:
         assert again.waiting == 0
 
 
-def test_an_unacceptable_alert_blocks_nothing_but_is_an_error(receiver):
-    receiver.status, sender = 422, WebhookSender(receiver.url)
+def test_an_unacceptable_alert_blocks_nothing_but_is_an_error(web_receiver):
+    web_receiver.status, sender = 422, WebhookSender(web_receiver.url)
     with announcing(Run(), sender) as announcer:
         announcer.push(alarm())
         wait_for(lambda: sender.lost)
-        receiver.status = 200
+        web_receiver.status = 200
         announcer.push(alarm(end_s=5.0))
         with pytest.raises(DrodetectError, match="1 alerts were not delivered"):
             sender.finish()
-    assert receiver.kinds == ["alarm_end"]
+    assert web_receiver.kinds == ["alarm_end"]
 
 
 def test_a_full_backlog_keeps_the_newest(monkeypatch):
@@ -123,8 +120,8 @@ def test_a_full_backlog_keeps_the_newest(monkeypatch):
     assert (len(waiting), waiting.dropped, waiting.first()) == (3, 2, {"id": 2})
 
 
-def test_silence_holds_back_alerts_until_it_ends(receiver, log_path, drodetect_cli):
-    sender = WebhookSender(receiver.url)
+def test_silence_holds_back_alerts_until_it_ends(web_receiver, log_path, drodetect_cli):
+    sender = WebhookSender(web_receiver.url)
     with announcing(Run(), sender, log_path) as announcer:
         announcer.push(alarm(1))
         assert "Silenced until" in drodetect_cli("silence", "30m", "--log", log_path).stdout
@@ -132,13 +129,13 @@ def test_silence_holds_back_alerts_until_it_ends(receiver, log_path, drodetect_c
             announcer.push(record)
         announcer.push(Health("rf", "down", "unplugged"))
         wait_for(lambda: not sender.waiting)
-        assert receiver.kinds == ["alarm", "alarm_end"]
+        assert web_receiver.kinds == ["alarm", "alarm_end"]
         with LogReader(log_path) as log:
             assert log.current_silence()["end_utc"] == pytest.approx(time.time() + 1800, abs=60)
             log.silence(0.2)
-        wait_for(lambda: len(receiver.posts) == 4)
-    assert receiver.kinds[2:] == ["alarm", "sensor_down"]
-    assert receiver.alerts[2]["id"].endswith("-3-alarm")
+        wait_for(lambda: len(web_receiver.posts) == 4)
+    assert web_receiver.kinds[2:] == ["alarm", "sensor_down"]
+    assert web_receiver.alerts[2]["id"].endswith("-3-alarm")
 
 
 @pytest.mark.parametrize("duration", ["soon", "30", "25h"])
@@ -146,7 +143,7 @@ def test_a_silence_needs_a_sensible_length(log_path, drodetect_cli, duration):
     drodetect_cli("silence", duration, "--log", log_path, status=2)
 
 
-def test_text_over_tls_with_a_token(tmp_path, receiver):
+def test_text_over_tls_with_a_token(tmp_path, web_receiver):
     certificate, key = make_certificate(tmp_path)
     with closing(WebReceiver(server_context(certificate, key))) as secure:
         untrusting = WebhookSender(secure.url)
@@ -164,14 +161,14 @@ def test_text_over_tls_with_a_token(tmp_path, receiver):
     assert (post.path, post.headers["Authorization"]) == ("/%C3%A9?a=1", "Bearer t")
 
 
-def test_secrets_reach_the_receiver_and_nothing_else(receiver, log_path, caplog):
-    receiver.status = 500
-    url = receiver.url.replace("//", "//me:hush%40@") + "/hush?key=hush"
+def test_secrets_reach_the_receiver_and_nothing_else(web_receiver, log_path, caplog):
+    web_receiver.status = 500
+    url = web_receiver.url.replace("//", "//me:hush%40@") + "/hush?key=hush"
     sender = WebhookSender(url, log_path=log_path)
     with announcing(Run(), sender) as announcer:
         announcer.push(alarm())
         wait_for(lambda: caplog.text)
-    assert base64.b64decode(receiver.attempts[0].headers["Authorization"][6:]) == b"me:hush@"
+    assert base64.b64decode(web_receiver.attempts[0].headers["Authorization"][6:]) == b"me:hush@"
     stored = b"".join(file.read_bytes() for file in log_path.parent.iterdir())
     assert b"drone detected" in stored and b"hush" not in stored
     assert "HTTP status 500" in caplog.text and "hush" not in caplog.text + sender.name

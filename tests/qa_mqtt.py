@@ -6,7 +6,6 @@ import sys
 from contextlib import closing
 
 import jinja2
-import pytest
 from gnuradio.drodetect.decision.records import Health
 from gnuradio.drodetect.outputs.alerts.address import TlsFiles
 from gnuradio.drodetect.outputs.alerts.mqtt import MqttPublisher
@@ -23,31 +22,28 @@ from support_outputs import (
     window,
 )
 
-
-@pytest.fixture
-def broker(mosquitto):  # noqa: F811
-    return mosquitto
+# ruff: noqa: F811
 
 
-def station(broker, name="gate", **options):
+def station(mosquitto, name="gate", **options):
     run = Run(station=name)
-    return announcing(run, MqttPublisher(broker.url, run=run, **options))
+    return announcing(run, MqttPublisher(mosquitto.url, run=run, **options))
 
 
 def first_arrivals(client):
     return [a["id"].split("-", 1)[1] for a in {a["id"]: a for a in client.on("/alert")}.values()]
 
 
-def test_a_broker_restart_in_the_middle_of_an_event_loses_nothing(broker, tmp_path):
-    broker.settings += ["persistence true", f"persistence_location {tmp_path}/"]
-    client = broker.start().subscribe()
-    with station(broker) as announcer:
+def test_a_broker_restart_in_the_middle_of_an_event_loses_nothing(mosquitto, tmp_path):
+    mosquitto.settings += ["persistence true", f"persistence_location {tmp_path}/"]
+    client = mosquitto.start().subscribe()
+    with station(mosquitto) as announcer:
         announcer.push(alarm(1))
         wait_for(lambda: client.on("/alert"))
-        broker.stop(cleanly=True)
+        mosquitto.stop(cleanly=True)
         for record in (Health("rf", "down"), alarm(1, end_s=5.0), alarm(2, 20.0)):
             announcer.push(record)
-        broker.start()
+        mosquitto.start()
         announcer.push(alarm(2, 20.0, 25.0))
         wait_for(lambda: "2-end" in first_arrivals(client))
         wait_for(lambda: client.on("/availability")[-1] == "online")
@@ -55,18 +51,18 @@ def test_a_broker_restart_in_the_middle_of_an_event_loses_nothing(broker, tmp_pa
     wait_for(lambda: client.on("/availability")[-1] == "offline")
 
 
-def test_a_hub_catches_up_on_what_a_killed_broker_swallowed(broker):
-    client = broker.start().subscribe()
-    with station(broker) as announcer:
+def test_a_hub_catches_up_on_what_a_killed_broker_swallowed(mosquitto):
+    client = mosquitto.start().subscribe()
+    with station(mosquitto) as announcer:
         announcer.push(alarm(1))
         wait_for(lambda: client.on("/alert"))
-        broker.process.send_signal(signal.SIGSTOP)  # It takes bytes, and acknowledges none.
+        mosquitto.process.send_signal(signal.SIGSTOP)  # It takes bytes, and acknowledges none.
         for record in (alarm(1, end_s=5.0), alarm(2, 100.0), alarm(2, 100.0, 107.0)):
             announcer.push(record)
-        broker.stop()
-        late = broker.start().subscribe("drodetect/gate/recent")
+        mosquitto.stop()
+        late = mosquitto.start().subscribe("drodetect/gate/recent")
         wait_for(lambda: any(len(recent) == 4 for recent in late.on("/recent")))
-        with closing(Hub(broker.url)) as hub:
+        with closing(Hub(mosquitto.url)) as hub:
             hub.start()
             wait_for(lambda: len(hub.site.snapshot()["incidents"]) == 2)
             incidents = hub.site.snapshot()["incidents"]
@@ -74,11 +70,11 @@ def test_a_hub_catches_up_on_what_a_killed_broker_swallowed(broker):
     assert not any(i["open"] or i["interrupted"] for i in incidents)
 
 
-def test_a_killed_station_goes_offline_by_its_will(broker):
-    client = broker.start().subscribe()
+def test_a_killed_station_goes_offline_by_its_will(mosquitto):
+    client = mosquitto.start().subscribe()
     script = f"""
 from gnuradio.drodetect.outputs.alerts.mqtt import MqttPublisher, Run
-MqttPublisher({broker.url!r}, run=Run()).start()
+MqttPublisher({mosquitto.url!r}, run=Run()).start()
 input()
 """
     with subprocess.Popen([*DIES_WITH_US, sys.executable, "-c", script], stdin=-1) as process:
@@ -87,10 +83,10 @@ input()
     wait_for(lambda: client.on("drodetect/station/availability") == ["online", "offline"])
 
 
-def test_home_assistant_can_discover_it_and_deaf_is_not_safe(broker):
-    broker.start()
-    with station(broker, "Süd gate") as announcer:
-        client = broker.subscribe()
+def test_home_assistant_can_discover_it_and_deaf_is_not_safe(mosquitto):
+    mosquitto.start()
+    with station(mosquitto, "Süd gate") as announcer:
+        client = mosquitto.subscribe()
         wait_for(lambda: len(client.on("/config")) >= 3)
         configs = {t: config for t, config, _ in client.heard if t.startswith("homeassistant/")}
 
@@ -116,12 +112,12 @@ def test_home_assistant_can_discover_it_and_deaf_is_not_safe(broker):
     assert len({config["unique_id"] for config in configs.values()}) == 3
 
 
-def test_tls_and_password(broker, tmp_path, monkeypatch, caplog):
+def test_tls_and_password(mosquitto, tmp_path, monkeypatch, caplog):
     certificate, key = make_certificate(tmp_path)
     passwords = tmp_path / "passwords"
     subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, "me", "hush"], check=True)
-    broker.settings = [f"certfile {certificate}", f"keyfile {key}", f"password_file {passwords}"]
-    url, trust = broker.start().url.replace("mqtt://", "mqtts://me@"), TlsFiles(certificate)
+    mosquitto.settings = [f"certfile {certificate}", f"keyfile {key}", f"password_file {passwords}"]
+    url, trust = mosquitto.start().url.replace("mqtt://", "mqtts://me@"), TlsFiles(certificate)
     monkeypatch.setenv("DRODETECT_MQTT_PASSWORD", "hush")
     for options, problem in (
         ({}, "CERTIFICATE_VERIFY_FAILED"),
@@ -137,15 +133,15 @@ def test_tls_and_password(broker, tmp_path, monkeypatch, caplog):
     assert "Not authorized" in caplog.text and "hush" not in caplog.text
 
 
-def test_detect_publishes_a_replay_and_says_when_it_cannot(broker, tmp_path, drodetect_cli):
-    client = broker.start().subscribe()
+def test_detect_publishes_a_replay_and_says_when_it_cannot(mosquitto, tmp_path, drodetect_cli):
+    client = mosquitto.start().subscribe()
     files = [write_sound(tmp_path / name, 10, [(2, 8)]) for name in ("a.wav", "b.wav")]
     command = ["detect", *files, "--audio-model", save_tone_model(tmp_path / "model.onnx")]
-    command += ["--jobs", 1, "--mqtt", broker.url]
+    command += ["--jobs", 1, "--mqtt", mosquitto.url]
     drodetect_cli(*command)
     wait_for(lambda: len(client.heard) == 4)
     told = [(a["kind"], a["recording"], a["replay"]) for a in client.on("/alert")]
     assert told == [(kind, str(file), True) for file in files for kind in ("alarm", "alarm_end")]
-    broker.stop()
+    mosquitto.stop()
     failed = drodetect_cli(*command, status=1)
-    assert f"{broker.url}: cannot reach the MQTT broker (Connection refused)" in failed.stderr
+    assert f"{mosquitto.url}: cannot reach the MQTT broker (Connection refused)" in failed.stderr

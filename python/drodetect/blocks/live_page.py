@@ -20,6 +20,8 @@ from ..outputs.web.station_routes import station_routes
 from .base import ChunkSink, MessageBlock
 from .tags import audio_item, iq_item
 
+_LONGEST_WAIT_ITEMS = 1 << 19
+
 
 class live_page(gr.hier_block2):
     """Shows the records at `in`, and the events in `log`, at `url`.
@@ -60,7 +62,10 @@ class live_page(gr.hier_block2):
         self.message_port_register_hier_in("in")
         self.msg_connect(self, "in", _Records(feed, self._server), "in")
         for index, (sensor, rate_hz, item) in enumerate(streams):
-            self.connect((self, index), _Spectra(feed, ColumnMaker(sensor, rate_hz), item))
+            spectra = _Spectra(feed, ColumnMaker(sensor, rate_hz), item)
+            # The scheduler then enters Python some 30 times a second, however small the buffers.
+            spectra.set_output_multiple(max(1, min(round(rate_hz / 32), _LONGEST_WAIT_ITEMS)))
+            self.connect((self, index), spectra)
 
     def close(self) -> None:
         self._server.close()

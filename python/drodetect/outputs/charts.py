@@ -47,14 +47,15 @@ def _height(margin: float) -> float:
 def event_chart(log: LogReader, event: Row) -> str:
     """Each sensor's score around an event, against its threshold."""
     start_utc = event["start_utc"]
-    end_utc = min(event["end_utc"] or start_utc + 60.0, start_utc + _LONGEST_EVENT_S)
+    (run,) = log.query("SELECT key, last_utc FROM runs WHERE id = :id", id=event["run_id"])
+    end_utc = min(event["end_utc"] or max(run["last_utc"], start_utc), start_utc + _LONGEST_EVENT_S)
     since_utc, length_s = start_utc - _AROUND_EVENT_S, end_utc - start_utc + 2 * _AROUND_EVENT_S
     rows = log.query(
         """SELECT sensor, (end_utc - :since) / :length AS x, max(score - threshold) AS margin
-        FROM windows WHERE run = (SELECT key FROM runs WHERE id = :run) AND sensor != 'fused'
+        FROM windows WHERE run = :run AND sensor != 'fused'
             AND end_utc BETWEEN :since AND :since + :length
         GROUP BY sensor, CAST(x * :columns AS INTEGER) ORDER BY x""",
-        run=event["run_id"],
+        run=run["key"],
         since=since_utc,
         length=length_s,
         columns=_COLUMNS,

@@ -23,6 +23,7 @@ COLUMNS = {
     "health": ("time_utc", "time_s", "sensor", "state", "detail", *_SOURCE),
 }  # fmt: skip
 _TIMES = ("start_utc", "alarm_utc", "end_utc", "time_utc")
+_PLAIN = {int, float, type(None)}
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -40,19 +41,18 @@ def write_json_lines(rows: Iterable[Row], out: TextIO) -> None:
 def write_csv(rows: Iterable[Row], what: str, out: TextIO) -> None:
     writer, columns = csv.writer(out), COLUMNS[what]
     writer.writerow(columns)
-    writer.writerows(map(_cell, map(row.get, columns)) for row in map(_with_iso_times, rows))
+    writer.writerows(
+        [value if type(value) in _PLAIN else _cell(value) for value in map(row.get, columns)]
+        for row in map(_with_iso_times, rows)
+    )
 
 
-def _cell(value: object) -> object:
-    if value is None or type(value) is float:
-        return value
-    if isinstance(value, bool):
-        return "true" if value else "false"
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        # A spreadsheet would run this as a formula; the apostrophe keeps it text.
+        return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
     if isinstance(value, dict):
-        value = list(dict.fromkeys(value.values()))
+        return _cell([model for sensor, model in value.items() if sensor != "fused"])
     if isinstance(value, list):
-        value = "; ".join(item["family"] if isinstance(item, dict) else str(item) for item in value)
-    # A spreadsheet would run this as a formula; the apostrophe keeps it text.
-    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{value}"
-    return value
+        return _cell("; ".join(i["family"] if isinstance(i, dict) else str(i) for i in value))
+    return "true" if value else "false"

@@ -93,6 +93,9 @@ class Outbox(ABC):
             while waiting := self.waiting:
                 if not self._changed.wait_for(lambda: self.waiting < waiting, TIMEOUT_S):
                     break
+            self._changed.wait_for(
+                lambda: self.problem or self.waiting or self._is_idle(), TIMEOUT_S
+            )
         self.close()
         if missing := self.waiting + self.lost:
             cause = self.problem or "no answer"

@@ -44,7 +44,7 @@ class Casebook:
             sighting.last_utc = max(last_utc, sighting.last_utc)
             if is_news:
                 sighting.announced_s = time.monotonic()
-        if is_new:
+        if is_new or event.end:
             self._file(sighting)
 
     def add_bearing(self, bearing: Bearing) -> None:
@@ -63,8 +63,13 @@ class Casebook:
             sighting.is_open = is_news or self._open_event_id(station) == event_id
 
     def _file(self, sighting: Sighting) -> None:
-        self._review()
-        near = [i for i in self._incidents if any(map(sighting.is_near, reversed(i.sightings)))]
+        """Join it to every incident that it touches, or else begin one."""
+        own = self._filed.get((sighting.source.station, sighting.event.id))
+        near = [
+            incident
+            for incident in self._incidents
+            if (own and incident is own[1]) or any(map(sighting.is_near, incident.sightings))
+        ]
         if not near:
             self._count += 1
             near = [Incident(self._count)]
@@ -74,9 +79,11 @@ class Casebook:
             incident.absorb(other)
             self._incidents.remove(other)
             joined += other.sightings
-        incident.sightings.append(sighting)
+        if not own:
+            incident.sightings.append(sighting)
         self._filed |= {(s.source.station, s.event.id): (s, incident) for s in joined}
         while len(self._filed) > _KEPT_SIGHTINGS:
+            self._review()
             self._forget(min(self._incidents, key=_importance))
 
     def _forget(self, incident: Incident) -> None:

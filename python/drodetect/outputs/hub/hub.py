@@ -45,8 +45,7 @@ class Hub:
         return state | {"broker": broker, "now_utc": time.time()}
 
     def _subscribe(self) -> None:
-        # At QoS 0 the broker does not cap the retained messages that it sends on subscribing.
-        # Whatever a lost connection drops is made good from the retained topics.
+        # QoS 0 is enough: what a lost connection drops is made good from the retained topics.
         self._broker.client.subscribe(f"{TOPIC_ROOT}/#", 0)
 
     def _on_message(self, _client: Any, _data: Any, message: MQTTMessage) -> None:

@@ -37,25 +37,20 @@ class Sighting:
     """When its alarm arrived, on the monotonic clock."""
     bearing: Bearing | None = None
 
-    def is_near(self, other: "Sighting") -> bool:
-        """Stations with no position are taken to share a site."""
-        if (self.source.replay, self.source.simulated) != (
-            other.source.replay,
-            other.source.simulated,
-        ):
-            return False
-        if self.source.replay and self.source.station == other.source.station:
-            return False
-        if not (self.is_open and other.is_open):
-            start_utc = max(self.event.start, other.event.start).timestamp()
-            if start_utc > min(self._end_utc, other._end_utc) + SAME_DRONE_S:
-                return False
-        here, there = position_of(self.source), position_of(other.source)
-        return not (here and there) or math.hypot(*Plane(*here).metres(*there)) <= SAME_DRONE_M
+    def __post_init__(self) -> None:
+        self.start_utc = self.event.start.timestamp()
 
-    @property
-    def _end_utc(self) -> float:
-        return math.inf if self.is_open else self.last_utc
+    def is_near(self, other: "Sighting") -> bool:
+        """By the stations' clocks, as news may come late. With no position, any place is near."""
+        if max(self.start_utc - other.last_utc, other.start_utc - self.last_utc) > SAME_DRONE_S:
+            return False
+        ours, theirs = self.source, other.source
+        if (ours.replay, ours.simulated) != (theirs.replay, theirs.simulated):
+            return False
+        if ours.replay and ours.station == theirs.station:
+            return False  # Two recordings, which only seem to share a time.
+        here, there = position_of(ours), position_of(theirs)
+        return not (here and there) or math.hypot(*Plane(*here).metres(*there)) <= SAME_DRONE_M
 
 
 class Incident:
@@ -108,7 +103,7 @@ class Incident:
             "interrupted": not self.is_open and any(s.event.end is None for s in sightings),
             "replay": sightings[0].source.replay,
             "simulated": sightings[0].source.simulated,
-            "start_utc": min(s.event.start for s in sightings).timestamp(),
+            "start_utc": min(s.start_utc for s in sightings),
             "last_utc": max(s.last_utc for s in sightings),
             "stations": sorted({s.source.station for s in sightings}),
             "sensors": sorted({name for s in sightings for name in s.event.sensors}),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 MAX_RANGE_M = 2000.0
 _SMALLEST_CROSSING_DEG = 10.0
 _NEAREST_M = 10.0
-_OUTLIER_SIGMAS = 3.0
+_OUTLIER_SIGMAS = 4.0
 _CHI_SQUARE_95 = 5.991  # Two degrees of freedom.
 _EQUATOR_M, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.69438e-3  # WGS 84.
 
@@ -51,30 +51,51 @@ class Fix:
 def cross(stations_m: ArrayLike, bearings_deg: ArrayLike, sigmas_deg: ArrayLike) -> Fix | None:
     """None unless two or more bearings cross at a useful angle, ahead of their stations.
 
-    From three on, one that the others contradict is left out.
+    Bearings that more of the others contradict are left out. If pairs merely disagree, it is None.
     """
     stations = np.asarray(stations_m, dtype=float).reshape(-1, 2)
     angles, sigmas = np.radians(bearings_deg), np.radians(sigmas_deg)
-    while len(stations) >= 2:
-        ahead = np.column_stack([np.sin(angles), np.cos(angles)])
-        sideways = np.column_stack([np.cos(angles), -np.sin(angles)])
-        if np.abs(ahead @ sideways.T).max() < math.sin(math.radians(_SMALLEST_CROSSING_DEG)):
-            return None
-        # A bearing misses by more metres the farther it has to reach, so weigh and solve in turn.
-        ranges_m = np.ones(len(stations))
-        for _ in range(4):
-            rows = sideways / (sigmas * ranges_m)[:, None]
-            information = rows.T @ rows
-            point = np.linalg.solve(information, rows.T @ (rows * stations).sum(axis=1))
-            offsets = point - stations
-            ranges_m = np.maximum(np.hypot(*offsets.T), _NEAREST_M)
-        errors = np.arctan2((offsets * sideways).sum(axis=1), (offsets * ahead).sum(axis=1))
-        misfits = np.where(ranges_m > MAX_RANGE_M, np.inf, np.abs(errors) / sigmas)
-        if misfits.max() <= _OUTLIER_SIGMAS:
-            return _fix(point, information, misfits)
-        kept = np.arange(len(stations)) != misfits.argmax()
-        stations, angles, sigmas = stations[kept], angles[kept], sigmas[kept]
-    return None
+    agreeing = _consensus(stations, angles, sigmas)
+    if agreeing is None:
+        return None
+    stations, angles, sigmas = stations[agreeing], angles[agreeing], sigmas[agreeing]
+    sideways = np.column_stack([np.cos(angles), -np.sin(angles)])
+    # A bearing misses by more metres the farther it has to reach, so weigh and solve in turn.
+    ranges_m = np.ones(len(stations))
+    for _ in range(4):
+        rows = sideways / (sigmas * ranges_m)[:, None]
+        information = rows.T @ rows
+        point = np.linalg.solve(information, rows.T @ (rows * stations).sum(axis=1))
+        ranges_m = np.maximum(np.hypot(*(point - stations).T), _NEAREST_M)
+    return _fix(point, information, np.minimum(_misfits(point, stations, angles, sigmas), 10.0))
+
+
+def _misfits(
+    points: np.ndarray, stations: np.ndarray, angles: np.ndarray, sigmas: np.ndarray
+) -> np.ndarray:
+    """[..., stations]: by how many sigmas each bearing misses each point."""
+    offsets = (points[..., None, :] - stations) @ np.array([1j, 1])
+    misfits = np.abs(np.angle(offsets * np.exp(-1j * angles))) / sigmas
+    return np.where(np.abs(offsets) > MAX_RANGE_M, np.inf, misfits)
+
+
+def _consensus(stations: np.ndarray, angles: np.ndarray, sigmas: np.ndarray) -> np.ndarray | None:
+    """Which bearings agree on the best of the points where two of them cross."""
+    first, second = np.triu_indices(len(stations), 1)
+    sines = np.sin(angles[first] - angles[second])
+    wide = np.abs(sines) >= math.sin(math.radians(_SMALLEST_CROSSING_DEG))
+    first, second, sines = first[wide], second[wide], sines[wide]
+    east_m, north_m = (stations[second] - stations[first]).T
+    reach_m = (east_m * np.cos(angles[second]) - north_m * np.sin(angles[second])) / sines
+    ahead = np.column_stack([np.sin(angles), np.cos(angles)])
+    misfits = _misfits(stations[first] + reach_m[:, None] * ahead[first], stations, angles, sigmas)
+    agrees, pairs = misfits <= _OUTLIER_SIGMAS, np.arange(len(first))
+    votes = agrees.sum(axis=1) * (agrees[pairs, first] & agrees[pairs, second])
+    most = votes.max(initial=0)
+    if most < 2 or (most == 2 and np.count_nonzero(votes == 2) > 1):
+        return None
+    costs = (np.minimum(misfits, _OUTLIER_SIGMAS) ** 2).sum(axis=1)
+    return np.asarray(agrees[np.where(votes == most, costs, np.inf).argmin()])
 
 
 def _fix(point: np.ndarray, information: np.ndarray, misfits: np.ndarray) -> Fix:

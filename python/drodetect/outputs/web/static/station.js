@@ -17,12 +17,16 @@ let newestColumnS = 0;
 let shownState = null;
 let failure = "";
 
-function explain({ state, sensors = {}, event, run, last_s: lastS }) {
+/** An event names only the sensors that had detected by the time of its alarm. */
+const witnesses = (event, scores) => ["audio", "rf"].filter((name) =>
+  event.sensors.includes(name) || scores[name]?.some(([timeS, margin]) => timeS > event.start_s && margin >= 0));
+
+function explain({ state, sensors = {}, event, scores, run, last_s: lastS }) {
   const named = (...states) =>
     ["audio", "rf"].filter((name) => states.includes(sensors[name]?.state)).map(sensorName).join(" and ");
   switch (state) {
     case "drone":
-      return `Detected by ${event.sensors.map(sensorName).join(" and ")} since ` +
+      return `Detected by ${witnesses(event, scores).map(sensorName).join(" and ")} since ` +
         `${timeText(run.start_utc + event.start_s)} (${lengthText(Math.max(lastS, event.alarm_s) - event.start_s)}).`;
     case "clear": return `No drone detected by the ${named("ok", "degraded")}.`;
     case "partly_deaf": return `The ${named("down")} is down. No drone detected by the ${named("ok", "degraded")}.`;

@@ -1,0 +1,133 @@
+"""The page, `report` and `export` on a month's log, and what the page costs a live station."""
+
+import argparse
+import resource
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+import httpx
+import numpy as np
+from gnuradio import blocks, drodetect, gr
+from gnuradio.drodetect.blocks.base import FiniteSource
+from gnuradio.drodetect.blocks.tags import iq_item
+from gnuradio.drodetect.chunk import Chunk
+from gnuradio.drodetect.outputs.log import Log
+from gnuradio.drodetect.outputs.run import Run
+from support_outputs import alarm, serving, window
+
+HOUR_S = 3600
+IQ_RATE_HZ, IQ_SECONDS, TRANSFER = 20e6, 8.0, 131_072
+# Each copies the first hour's rows to the hour that begins `shift` seconds later.
+COPIES = [
+    """INSERT INTO windows SELECT run, sensor, start_s + :shift, end_s + :shift, end_utc + :shift,
+    score, threshold, model, details FROM windows WHERE rowid <= :windows""",
+    """INSERT OR IGNORE INTO peaks
+    SELECT minute_utc + :shift, run, sensor, margin FROM first_peaks""",
+]
+
+
+def write_month(path: Path, days: int) -> None:
+    """An hour of windows, repeated, with an event every ten minutes."""
+    length_s, rng = days * 24 * HOUR_S, np.random.default_rng(0)
+    run = Run(start_utc=time.time() - length_s)
+    with Log(path, max_age_days=None, max_bytes=None) as log:
+        began_s = time.process_time()
+        for half_s in range(1, 2 * HOUR_S + 1):
+            for sensor in ("audio", "rf", "fused")[:: 1 if half_s % 2 else 2]:
+                log.write(run, window(half_s / 2, rng.normal(-6, 1.5), sensor))
+        print(f"logging an hour: {time.process_time() - began_s:.2f} CPU-s")
+        log.end(run)
+        run.replay = True  # Spares each event its wait for the disk; the run's row is unchanged.
+        for number, start_s in enumerate(range(100, length_s, 600), 1):
+            log.write(run, alarm(number, start_s, start_s + 40.0))
+    with closing(sqlite3.connect(path)) as copy, copy:
+        copy.executescript(
+            "PRAGMA journal_mode = OFF; CREATE TEMP TABLE first_peaks AS SELECT * FROM peaks"
+        )
+        (windows,) = copy.execute("SELECT count(*) FROM windows").fetchone()
+        for shift in range(HOUR_S, length_s, HOUR_S):
+            for sql in COPIES:
+                copy.execute(sql, {"shift": shift, "windows": windows})
+        copy.execute("UPDATE listening SET end_utc = end_utc + ?", (length_s - HOUR_S,))
+        copy.execute("UPDATE runs SET last_s = ?1, last_utc = start_utc + ?1", (length_s,))
+    print(
+        f"{days} days: {windows * days * 24:,} windows, {number:,} events, "
+        f"{path.stat().st_size / 1e9:.2f} GB"
+    )
+
+
+def time_requests(path: Path) -> None:
+    with serving(path) as url, httpx.Client(base_url=url, trust_env=False) as client:
+        newest = client.get("/api/events").json()["events"][0]["id"]
+        for title, request in {
+            "state and the last minute": "/api/state",
+            "newest events": "/api/events",
+            "events, 4,000 back": "/api/events?skip=4000",
+            "an event's scores": f"/api/events/{newest}/scores",
+            "history of 30 days": "/api/history?hours=720",
+        }.items():
+            times_s = [
+                client.get(request).raise_for_status().elapsed.total_seconds() for _ in range(7)
+            ]
+            print(f"{title}: {1e3 * statistics.median(times_s):.0f} ms")
+
+
+def time_command(*arguments: object) -> None:
+    before_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    command = [sys.executable, "-m", "gnuradio.drodetect", *map(str, arguments)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    used_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before_s
+    print(" ".join(getattr(a, "name", a) for a in arguments) + f": {used_s:.2f} CPU-s")
+
+
+def core_share(log: Path | None) -> float:
+    """Of a flowgraph that takes IQ at a HackRF's pace, with the page if there is a log."""
+    samples = np.random.default_rng(0).integers(-9, 9, (TRANSFER, 2), np.int8)
+
+    def transfers():
+        began_s = time.monotonic()
+        for count in range(int(IQ_SECONDS * IQ_RATE_HZ / TRANSFER)):
+            time.sleep(max(0.0, began_s + count * TRANSFER / IQ_RATE_HZ - time.monotonic()))
+            yield Chunk(samples)
+
+    flowgraph = gr.top_block()
+    source = FiniteSource("radio", iq_item("ci8"), transfers(), buffer_items=1 << 21)
+    flowgraph.connect(source, blocks.null_sink(2))
+    if log:
+        page = drodetect.live_page(log=log, iq_rate=IQ_RATE_HZ, sample_format="ci8", port=0)
+        flowgraph.connect(source, page)
+    flowgraph.start()
+    time.sleep(1.0)
+    began_s = time.process_time()
+    time.sleep(IQ_SECONDS - 2)
+    share = (time.process_time() - began_s) / (IQ_SECONDS - 2)
+    flowgraph.stop()
+    flowgraph.wait()
+    return share
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--days", type=int, default=30)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        cost = core_share(folder / "live.sqlite") - core_share(None)
+        print(f"the waterfall at {IQ_RATE_HZ / 1e6:g} MS/s: {cost:.1%} of a core")
+        log = folder / "month.sqlite"
+        write_month(log, parser.parse_args().days)
+        time_requests(log)
+        time_command("report", log, "--out", folder / "report.html")
+        time_command("export", log)
+        time_command("export", log, "--what", "windows", "--since", "1d")
+
+
+if __name__ == "__main__":
+    main()
