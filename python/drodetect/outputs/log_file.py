@@ -89,7 +89,9 @@ def open_log(path: Path, *, create: bool) -> sqlite3.Connection:
         if not path.is_file():
             raise InputError(f"{path}: {'not a file' if path.exists() else 'no such log'}")
         is_new = create and path.stat().st_size == 0
-        if not is_new:
+        if is_new:
+            path.chmod(0o600)
+        else:
             _check_header(path)
         # On read-only media SQLite cannot make the side files that it shares a log through.
         frozen = not (create or os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())

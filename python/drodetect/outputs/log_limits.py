@@ -1,8 +1,10 @@
 """Keeps a log within an age and a size, in steps short enough not to hold up an alarm."""
 
 import sqlite3
+import time
 
 _ROWS_A_STEP = 2000
+_DAY_S = 86_400.0
 # A replay is as old as its analysis, however old its recording is.
 _EXPIRED = """run IN (SELECT key FROM runs WHERE written_utc < :cutoff)
     OR ({column} < :cutoff AND run IN (SELECT key FROM runs WHERE NOT replay))"""
@@ -28,7 +30,10 @@ def trim_to_age(connection: sqlite3.Connection, cutoff_utc: float) -> bool:
 
 
 def trim_to_size(connection: sqlite3.Connection, max_bytes: int) -> bool:
-    """Delete some of the oldest rows: windows first, events last. True if there may be more."""
+    """Delete some of the oldest rows: windows first, then whole days but the last.
+
+    True if there may be more.
+    """
     (used_bytes,) = connection.execute(
         """SELECT (page_count - freelist_count) * page_size
         FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
@@ -37,8 +42,12 @@ def trim_to_size(connection: sqlite3.Connection, max_bytes: int) -> bool:
         return False
     if connection.execute(f"DELETE FROM windows WHERE rowid IN ({_OLDEST_WINDOWS})").rowcount:
         return True
-    (oldest_utc,) = connection.execute("SELECT min(minute_utc) FROM peaks").fetchone()
-    return oldest_utc is not None and _trim_summaries(connection, oldest_utc + 3600.0)
+    (oldest_utc,) = connection.execute(
+        """SELECT min(iif(replay, written_utc, minute_utc)) FROM peaks JOIN runs ON run = key"""
+    ).fetchone()
+    if oldest_utc is None:
+        return False
+    return _trim_summaries(connection, min(oldest_utc + _DAY_S, time.time() - _DAY_S))
 
 
 def release_space(connection: sqlite3.Connection) -> bool:

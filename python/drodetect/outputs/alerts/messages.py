@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ...decision.records import Event, Window
+from ..lines import printable
 from ..run import Run, compass_bearing_deg, iso_utc
 from ..watch import SENSOR_NAMES, SensorState
 
@@ -23,7 +24,7 @@ def _message(run: Run, kind: str, utc: float, **fields: object) -> Message:
         "sent": iso_utc(time.time()),
         "replay": run.replay,
         "simulated": run.simulated,
-        "recording": run.recording,
+        "recording": printable(run.recording),
         **asdict(run.place),
         **fields,
     }

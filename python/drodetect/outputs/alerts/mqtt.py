@@ -54,7 +54,7 @@ class MqttPublisher(Outbox):
         super().__init__(self._broker.address, log_path if self._station else None)
 
     def start(self) -> None:
-        if self._thread.ident is None:
+        if self._thread.ident is None and not self._closed:
             self._broker.start()
         super().start()
 
@@ -67,9 +67,9 @@ class MqttPublisher(Outbox):
 
     def finish(self) -> None:
         """A broker that never answered is an error, even when there was nothing to tell it."""
-        self.start()
         try:
             if not self._was_connected:
+                self.start()
                 self._broker.require_connection()
             super().finish()
         finally:

@@ -29,6 +29,7 @@ class Outbox(ABC):
         self.name = str(address)
         self.problem: str | None = None
         """Why the latest delivery failed, if it did."""
+        self.has_delivered = False
         receiver = hashlib.sha256(f"{address}{address.target}".encode()).hexdigest()[:12]
         self._backlog = Backlog(receiver, log_path)
         self._refused = 0
@@ -59,6 +60,8 @@ class Outbox(ABC):
         return self._refused + self._backlog.dropped
 
     def start(self) -> None:
+        if self._closed:
+            raise DrodetectError(f"{self.name}: a stopped output cannot be started again")
         if self._thread.ident is None:
             self._thread.start()
 
@@ -136,6 +139,7 @@ class Outbox(ABC):
             self._note(getattr(error, "strerror", None) or str(error) or type(error).__name__)
             return False
         else:
+            self.has_delivered = True
             self._note(None)
         self._backlog.remove(message)
         with self._changed:

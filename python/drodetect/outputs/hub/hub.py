@@ -50,4 +50,4 @@ class Hub:
 
     def _on_message(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
         topic = message.topic.removeprefix(f"{TOPIC_ROOT}/")
-        self.site.receive(topic, message.payload, retained=message.retain)
+        self.site.receive(topic, bytes(message.payload), retained=message.retain)

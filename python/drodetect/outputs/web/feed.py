@@ -58,6 +58,7 @@ class LiveFeed:
             state["state"] = "finished" if run.replay else "stopped"
         receivers = [
             {"name": box.name, "problem": box.problem, "waiting": box.waiting, "lost": box.lost}
+            | {"has_delivered": box.has_delivered}
             for box in self._outboxes
         ]
         named = {n: getattr(run, n) for n in ("id", "station", "recording", "replay", "simulated")}
@@ -103,7 +104,8 @@ def _describe(
     last_s = max((window.end_s for window in windows), default=0.0)
     sensors = watch.sensors(now_s)
     scores: dict[str, list[tuple[float, float]]] = {}
-    bearing, links = None, {}
+    links: dict[str, State] = {}
+    bearing = None
     for window in windows:
         scores.setdefault(window.sensor, []).append((window.end_s, round(window.margin, 2)))
         if window.sensor not in sensors or sensors[window.sensor].state == "down":

@@ -52,8 +52,9 @@ function linkRows(links) {
     quiet(`${megahertz(link.width_hz)} wide, ${Math.round(link.strength_dbfs)} dBFS`)));
 }
 
-const receiverRows = (receivers) => receivers.map(({ name, problem, waiting, lost }) => html("div", {},
-  stateRow(name, "", problem ? "warn" : "good"),
+const receiverRows = (receivers) => receivers.map(({ name, problem, waiting, lost, has_delivered }) => html("div", {},
+  stateRow(name, "", problem ? "warn" : has_delivered ? "good" : "idle"),
+  !problem && !has_delivered && quiet("nothing sent yet"),
   problem && quiet(`${problem}; ${plural(waiting, "alert")} waiting`),
   lost && quiet(`${plural(lost, "alert")} could not be delivered`)));
 
