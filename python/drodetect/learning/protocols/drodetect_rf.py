@@ -41,8 +41,11 @@ class Windows:
     def of(cls, steps: Sequence[Mapping[str, NDArray[Any]]]) -> "Windows":
         return cls(*(np.concatenate([step[name] for step in steps]) for name in cls.__match_args__))
 
+    def where(self, chosen: NDArray[np.bool_]) -> "Windows":
+        return Windows(*(column[chosen] for column in vars(self).values()))
+
     def without(self, day: str) -> "Windows":
-        return Windows(*(column[self.day != day] for column in vars(self).values()))
+        return self.where(self.day != day)
 
 
 Models = Mapping[tuple[str, str], Svm]
@@ -62,7 +65,10 @@ def run(study: Study) -> list[Table]:
         for day in sorted({take.item.day for take in takes})
         for kernel in KERNELS
     }
-    tables = [_cross_day(windows, models), _feature_noise(windows, models, study)]
+    tables = [_cross_day(windows, models)]
+    if len(set(windows.kind[windows.is_drone])) > 1:
+        tables.append(_each_kind(windows, models))
+    tables.append(_feature_noise(windows, models, study))
     if disturbed := _disturbed(study, takes, front_end, windows):
         tables.append(_iq_noise(disturbed, models))
     label = " (simulated days)" if study.data is None else ""
@@ -122,6 +128,23 @@ def _cross_day(windows: Windows, models: Models) -> Table:
         "with each group of recordings left out in turn."
     )
     return Table("Cross-day classification", columns, rows, note)
+
+
+def _each_kind(windows: Windows, models: Models) -> Table:
+    rows = []
+    for kind in sorted(set(windows.kind[windows.is_drone])):
+        chosen = windows.where(~windows.is_drone | (windows.kind == kind))
+        row = [str(kind)]
+        for day, kernel in models:
+            rate, test = np.nan, chosen.without(day)
+            if chosen.is_drone[chosen.day == day].any():
+                detected = _fit(chosen, day, kernel).scores(test.features) >= 0
+                rate = Confusion.of(test.is_drone, detected).balanced_accuracy
+            row.append(percent(rate))
+        rows.append(row)
+    columns = ["Drone", *(f"{day}, {kernel}" for day, kernel in models)]
+    note = "Cross-day balanced accuracy in percent, by training day and kernel."
+    return Table("Trained and tested on one kind of drone", columns, rows, note)
 
 
 def _feature_noise(windows: Windows, models: Models, study: Study) -> Table:
