@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--audio-model", required=True)
     parser.add_argument("--cache", required=True, type=Path, help="empty it if a detector changes")
     parser.add_argument("--only", action="append", default=[], metavar="COLUMN=VALUE")
-    parser.add_argument("--per-hour", type=float, default=3.0, help="false alarms allowed")
+    parser.add_argument("--per-hour", type=float, default=6.0, help="false alarms allowed")
     options = parser.parse_args()
     items = select(read_data_set(options.manifest), options.only, [])
     model = load_model(options.audio_model, sensor="audio")

@@ -61,6 +61,16 @@ def test_a_trial_gives_the_events_of_fusion_itself(heard, seen, rule, lull):
     assert Trial(windows, []).events(rule) == events(windows, rule)
 
 
+def test_a_last_window_after_a_long_quiet_is_no_event_in_a_trial():
+    assert Trial(series("audio", [-9] * 30 + [2]), []).events(FusionRule()) == []
+
+
+def test_an_event_never_ends_before_its_alarm():
+    windows = series("audio", [-9, 0.5, -9], 2.0) + series("rf", [-9, -9, 9, -9, -9], 1.4)
+    (event,) = events(windows)
+    assert event.end_s == event.alarm_s == pytest.approx(4.2)
+
+
 def noisy_trials(seed, count=30):
     """Sound that often misleads, and visits that are weak on both sensors."""
     rng = np.random.default_rng(seed)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from .events import EventRule, EventTracker
 from .fusion_rule import FusionRule
-from .records import Record, Window
+from .records import Event, Record, Window
 
 _SAME_TIME_S = 1e-6
 
@@ -25,12 +25,8 @@ class Moment:
         return self.windows[sensor].margin if sensor in self.windows else -math.inf
 
 
-def fuse(moment: Moment, rule: FusionRule) -> tuple[Window, Window]:
-    """The fused window, and the same as the event rule must see it.
-
-    A window that merely still stands is not new evidence. So for the event rule a detection ends
-    when its witnesses do, and another sensor's ticks cannot confirm it.
-    """
+def _fuse(moment: Moment, rule: FusionRule) -> tuple[Window, float]:
+    """The fused window, and when the evidence for it was last renewed."""
     audio, rf = moment.margin("audio"), moment.margin("rf")
     margin = float(rule.margin(audio, rf))
     alone = {"audio": rule.margin(audio, -math.inf), "rf": rule.margin(-math.inf, rf)}
@@ -47,7 +43,28 @@ def fuse(moment: Moment, rule: FusionRule) -> tuple[Window, Window]:
     model = "+".join(sorted(window.model for window in windows))
     start_s, threshold = windows[0].start_s, windows[0].threshold
     fused = Window("fused", start_s, moment.now_s, margin + threshold, threshold, model, details)
-    return fused, fused if evidence_s == moment.now_s else replace(fused, end_s=evidence_s)
+    return fused, evidence_s
+
+
+class FusedTracker(EventTracker):
+    """Makes events of moments.
+
+    A window that merely still stands is not new evidence. So for the event rule a detection ends
+    when its witnesses do, and another sensor's ticks cannot confirm it.
+    """
+
+    def __init__(self, rule: FusionRule, event_rule: EventRule | None = None) -> None:
+        super().__init__(event_rule)
+        self._fusion_rule = rule
+        self._witnessed_s = -math.inf
+
+    def decide(self, moment: Moment) -> tuple[Window, list[Event]]:
+        """The fused window, and the announcements that it causes."""
+        fused, evidence_s = _fuse(moment, self._fusion_rule)
+        if not fused.detected:
+            return fused, self.push(fused)
+        self._witnessed_s = max(self._witnessed_s, evidence_s)
+        return fused, self.push(replace(fused, end_s=self._witnessed_s))
 
 
 class Aligner:
@@ -92,9 +109,9 @@ class Fusion:
     """Gives the same records in the same order, however the sensors' windows interleave."""
 
     def __init__(self, rule: FusionRule | None = None, event_rule: EventRule | None = None) -> None:
-        self._rule = rule or FusionRule()
-        self._tracker = EventTracker(event_rule)
-        self._aligner = Aligner(self._rule.hold_s)
+        rule = rule or FusionRule()
+        self._tracker = FusedTracker(rule, event_rule)
+        self._aligner = Aligner(rule.hold_s)
 
     def wait_for(self, sensor: str) -> None:
         """Decide nothing ahead of this sensor."""
@@ -122,6 +139,6 @@ class Fusion:
             if self._aligner.sensor_count == 1:
                 records += self._tracker.push(due[0])
             else:
-                fused, evidence = fuse(moment, self._rule)
-                records += [fused, *self._tracker.push(evidence)]
+                fused, announcements = self._tracker.decide(moment)
+                records += [fused, *announcements]
         return records

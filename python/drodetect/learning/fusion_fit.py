@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..decision.events import EventRule, EventTracker
-from ..decision.fusion import Aligner, fuse
+from ..decision.events import EventRule
+from ..decision.fusion import Aligner, FusedTracker
 from ..decision.fusion_rule import FusionRule
 from ..decision.records import Event, Window
 from ..decision.rf_scorer import NO_LINK_SCORE
@@ -38,12 +38,14 @@ class Trial:
     def events(self, rule: FusionRule, event_rule: EventRule | None = None) -> list[Event]:
         """Those that `Fusion` gives. Quiet stretches, where the tracker is idle, are skipped."""
         event_rule = event_rule or EventRule()
-        tracker, announced, busy_until_s = EventTracker(event_rule), [], -math.inf
+        tracker, announced = FusedTracker(rule, event_rule), []
+        # The tracker treats a brief recording differently, so it must see how this one begins.
+        busy_until_s = self._moments[0].now_s
         for moment, margins in zip(self._moments, self._margins, strict=True):
             if rule.margin(*margins) >= min(0, event_rule.sustain_margin):
                 busy_until_s = moment.now_s + event_rule.release_s + rule.hold_s
             if moment.now_s <= busy_until_s:
-                announced += tracker.push(fuse(moment, rule)[1])
+                announced += tracker.decide(moment)[1]
         return [event for event in announced + tracker.finish() if event.end_s is not None]
 
 
