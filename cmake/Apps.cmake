@@ -3,6 +3,12 @@
 configure_file(cmake/drodetect.in bin/drodetect @ONLY)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/drodetect TYPE BIN)
 
+execute_process(COMMAND ${DRODETECT_PYTHON} -c "import gnuradio.grc"
+    RESULT_VARIABLE companion_is_missing ERROR_QUIET)
+if(companion_is_missing)
+    message(STATUS "This GNU Radio has no Companion, so the apps are not generated")
+    return()
+endif()
 find_program(GRCC grcc REQUIRED)
 file(GLOB flowgraphs CONFIGURE_DEPENDS apps/*.grc)
 file(GLOB block_definitions CONFIGURE_DEPENDS grc/*.block.yml)

@@ -18,6 +18,7 @@ from support_devices import hackrf, pulse, wait_for  # noqa: F401
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     """grcc succeeds even on a program that cannot run, so each is run below."""
+    pytest.importorskip("gnuradio.grc", reason="this GNU Radio has no Companion")
     folder = tmp_path_factory.mktemp("apps")
     subprocess.run(
         [

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -63,4 +64,4 @@ def test_cmake_installs_the_module_and_its_apps(tmp_path):
     paths = {"PYTHONPATH": str(package.parents[2]), "LD_LIBRARY_PATH": str(library.parent)}
     check_installation(command, sys.executable, prefix, os.environ | paths)
     assert (prefix / "include/gnuradio/drodetect/averaged_psd.h").is_file()
-    assert os.access(prefix / "bin/drodetect_live.py", os.X_OK)
+    assert os.access(prefix / "bin/drodetect_live.py", os.X_OK) == bool(find_spec("gnuradio.grc"))
