@@ -17,7 +17,8 @@ constexpr int prefix_phases = prefix_s / symbol_s * phases + 0.5;
 // that it correlates by chance.
 constexpr double least_kurtosis = 1.48, greatest_kurtosis = 2.8;
 constexpr int envelope_samples = 200;
-constexpr double least_coherence = 0.55;
+// Bursts of noise, such as Wi-Fi 6 sends in 2 MHz, reach this about once in a million.
+constexpr double least_significance = 17;
 // The prefix against the rest of the symbol: a repeating payload correlates everywhere.
 constexpr double least_contrast = 9;
 
@@ -93,10 +94,12 @@ double test_prefix(const spectrogram& view, const observation& burst)
     for (int i = prefix_phases; i < phases - prefix_phases; i++)
         elsewhere += std::pow(coherences[(best + i) % phases], 2) / (phases - 2 * prefix_phases);
     const double coherence = std::min(coherences[best], 0.99f);
-    if (!(coherence >= least_coherence && coherence * coherence >= least_contrast * elsewhere))
-        return 0;
+
     const double independent_samples = burst.width_hz * prefix_s * count / phases;
-    return -independent_samples * std::log(1 - coherence * coherence);
+    const double significance = -independent_samples * std::log(1 - coherence * coherence);
+    return significance >= least_significance && coherence * coherence >= least_contrast * elsewhere
+               ? significance
+               : 0;
 }
 
 } // namespace gr::drodetect

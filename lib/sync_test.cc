@@ -14,7 +14,7 @@ constexpr int phases = 64; // About a microsecond each.
 constexpr int side_phases = 4, back_porch_phases = 5, clear_phases = 9;
 // In standard deviations of the rest of the line.
 constexpr double least_pulse = 6.5, least_porch = 3.5;
-constexpr double least_porch_share = 0.12;
+constexpr double least_porch_share = 0.12, splatter_ratio = 20;
 // Far below a strong signal, levels follow its splatter. That must not count as structure.
 constexpr float depth = 15 * levels_per_db;
 // Sync lies 0.3 of the peak-to-peak deviation from the porch.
@@ -33,6 +33,11 @@ void fold(int* __restrict sums, int* __restrict counts, const level* __restrict 
         for (int bin = 0; bin < bins; bin++)
             sums[phase * bins + bin] += row[bin];
     }
+}
+
+int distance(int phase, int other)
+{
+    return std::min((phase - other) & (phases - 1), (other - phase) & (phases - 1));
 }
 
 double power_of(double mean_level) { return std::pow(10, level_to_db(mean_level) / 10); }
@@ -171,9 +176,17 @@ std::vector<observation> test_sync(const spectrogram& view, double line_s)
 {
     const mean_line line(view, line_s);
     std::vector<match> matches;
-    for (const pulse& sync : find_pulses(line, view.bins))
+    const std::vector<pulse> pulses = find_pulses(line, view.bins);
+    for (const pulse& sync : pulses) {
+        const auto is_splatter_of = [&](const pulse& other) {
+            return other.power > splatter_ratio * sync.power &&
+                   distance(sync.phase, other.phase) <= side_phases;
+        };
+        if (std::any_of(pulses.begin(), pulses.end(), is_splatter_of))
+            continue;
         if (const auto passed = test_pulse(view, line, sync))
             matches.push_back(*passed);
+    }
     std::sort(matches.begin(), matches.end(), [](auto& a, auto& b) { return a.fit > b.fit; });
 
     std::vector<observation> found;
@@ -181,8 +194,7 @@ std::vector<observation> test_sync(const spectrogram& view, double line_s)
         // Images and subcarriers repeat a transmitter's sync at the same moment.
         const auto is_its_source = [&](const match& better) {
             return std::abs(better.sync.bin - one->sync.bin) * view.bin_hz < other_channel_hz ||
-                   (one->sync.phase - better.sync.phase + phases + clear_phases) % phases <=
-                       2 * clear_phases;
+                   distance(one->sync.phase, better.sync.phase) <= clear_phases;
         };
         if (std::none_of(matches.begin(), one, is_its_source)) {
             found.push_back(one->video);

@@ -4,6 +4,7 @@ Nothing here uses the scene simulator, so the detector is not only checked again
 """
 
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import scipy.signal
@@ -103,6 +104,18 @@ def gated(signal, on_s, period_s, rate=RATE):
     return signal * (np.arange(len(signal)) / rate % period_s < on_s)
 
 
+def crowded(seconds, rate=RATE):
+    """More than the finders will examine: seven channels of short noise bursts, and sweeps."""
+    rng, count = np.random.default_rng(0), round(0.05 * rate)
+    spectrum = rng.standard_normal(2 * count).view(complex)
+    noise = np.fft.ifft(spectrum * (np.abs(np.fft.fftfreq(count, 1 / rate)) < 0.55e6))
+    bursts = gated(noise / noise.std(), 0.4e-3, 0.625e-3, rate)
+    signal = sum(shifted(np.roll(bursts, 4321 * n), 2.7e6 * n, rate) for n in range(-3, 4))
+    sweep_s = np.arange(count) / rate % 0.5e-3 - 33e-6
+    signal += 3 * (sweep_s < 33e-6) * np.exp(-1j * np.pi * 135e9 * sweep_s**2)
+    return np.resize(received(signal, 7e6, 25, rate=rate), (round(seconds * rate), 2))
+
+
 def sighting(kind, start_s, offset_hz=0.0, *, duration_s=1e-3, width_hz=6e6, strength_dbfs=-30.0):
     return Observation(kind, start_s, duration_s, offset_hz, width_hz, strength_dbfs, 0.0, 0.0)
 
@@ -112,5 +125,5 @@ def dwell(start_s, seconds, center_hz, observations=(), skipped=0):
     edges_s = np.linspace(start_s, start_s + seconds, max(1, round(seconds / 0.025)) + 1).tolist()
     return [
         Survey(a, b, center_hz, RATE, skipped, tuple(o for o in observations if a <= o.start_s < b))
-        for a, b in zip(edges_s, edges_s[1:], strict=False)
+        for a, b in pairwise(edges_s)
     ]

@@ -21,7 +21,7 @@ _PERIOD_TOLERANCE = 0.003
 """Periods come from open re-implementations, and a maker's own may differ."""
 _JITTER_S = 37.5e-6
 _BLUETOOTH_SLOT_S, _BLUETOOTH_TOLERANCE, _LONGEST_BLUETOOTH_S = 625e-6, 60e-6, 3e-3
-_SAME_CHANNEL_HZ = 0.4e6
+_SAME_CHANNEL_HZ, _SAME_LENGTH_S = 0.4e6, 40e-6
 _SURE_EVIDENCE, _SUSPECT_EVIDENCE = 16.0, 5.0
 """Minus the log of the chance of so good a fit. There are a million fits a day."""
 
@@ -94,8 +94,14 @@ class HopperFinder:
         self._bursts = bursts[np.argsort(bursts["start_s"], kind="stable")]
         if not rows:
             return []
-        links = (_fit(mode, _candidates(mode, self._bursts), surveys[0]) for mode in MODES)
-        return [link for link in links if link]
+        links, unexplained = [], self._bursts
+        for mode in MODES:
+            if link := _fit(mode, _candidates(mode, unexplained), surveys[0]):
+                links.append(link)
+                # Every eleventh packet of a 2 ms link lies on a 22 ms grid as well.
+                if link.score > 0:
+                    unexplained = unexplained[~_could_be(mode, unexplained)]
+        return links
 
 
 def _is_whole(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.bool_]:
@@ -103,8 +109,7 @@ def _is_whole(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.bool_]:
     return (duration_ms >= mode.duration_ms[0]) & (duration_ms <= mode.duration_ms[1])
 
 
-def _candidates(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.void]:
-    """Bursts with a clear start that could be this mode's, one for each moment."""
+def _could_be(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.bool_]:
     width_mhz, duration_ms = bursts["width_hz"] / 1e6, bursts["duration_s"] * 1e3
     hidden = bursts["hidden"]
     cut_short = (hidden & HIDDEN_END > 0) & (duration_ms > 0.3 * mode.duration_ms[0])
@@ -112,8 +117,12 @@ def _candidates(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.void]:
     fits = _is_whole(mode, bursts) | np.where(
         duration_ms > mode.duration_ms[1], run_together, cut_short
     )
-    fits &= (width_mhz >= mode.width_mhz[0]) & (width_mhz <= mode.width_mhz[1])
-    found = bursts[fits & (hidden & HIDDEN_START == 0)]
+    return fits & (width_mhz >= mode.width_mhz[0]) & (width_mhz <= mode.width_mhz[1])
+
+
+def _candidates(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.void]:
+    """Bursts with a clear start that could be this mode's, one for each moment."""
+    found = bursts[_could_be(mode, bursts) & (bursts["hidden"] & HIDDEN_START == 0)]
     # Side lobes and products of clipping start with the burst that causes them.
     moments = np.cumsum(np.diff(found["start_s"], prepend=-np.inf) > 3 * _JITTER_S)
     order = np.lexsort((-found["strength_dbfs"], moments))
@@ -125,7 +134,7 @@ def _fit(mode: Mode, bursts: NDArray[np.void], first: Survey) -> Link | None:
         return None
     period_s, second_s = mode.period_ms / 1e3, mode.second_packet_ms / 1e3
     on_grid, trials = best_grid(bursts["start_s"], period_s, _PERIOD_TOLERANCE, second_s)
-    members = bursts[on_grid]
+    members = _of_one_length(mode, bursts[on_grid])
     chance = 2 * _JITTER_S / period_s * (2 if second_s else 1)
 
     def evidence(count: int) -> float:
@@ -147,6 +156,19 @@ def _fit(mode: Mode, bursts: NDArray[np.void], first: Survey) -> Link | None:
         float(np.median(members["strength_dbfs"])),
         CONTROL_SCORE if margin >= _SURE_EVIDENCE else SUSPECT_SCORE,
     )
+
+
+def _of_one_length(mode: Mode, members: NDArray[np.void]) -> NDArray[np.void]:
+    """A link's packets are alike. Those of several devices that share a grid by chance are not."""
+    whole_s = members["duration_s"][
+        _is_whole(mode, members) & (members["hidden"] & HIDDEN_END == 0)
+    ]
+    if len(whole_s) == 0:
+        return members
+    usual_s = whole_s[np.argmax((np.abs(whole_s[:, None] - whole_s) < _SAME_LENGTH_S).sum(axis=1))]
+    excess_s = members["duration_s"] - usual_s
+    explained = np.where(excess_s < 0, HIDDEN_END, HIDDEN_MIDDLE) & members["hidden"] > 0
+    return members[(np.abs(excess_s) < 2 * _SAME_LENGTH_S) | explained]
 
 
 def best_grid(
@@ -181,7 +203,7 @@ def _count_off_bluetooth_grid(times_s: NDArray[np.float64]) -> int:
     """Periodic Bluetooth traffic fits some other grids too. Leave out each piconet's share."""
     while len(times_s) >= 4:
         on_slots, _ = best_grid(times_s, _BLUETOOTH_SLOT_S, _BLUETOOTH_TOLERANCE)
-        if np.count_nonzero(on_slots) < max(4, 0.4 * len(times_s)):
+        if np.count_nonzero(on_slots) < max(4, 0.35 * len(times_s)):
             break
         times_s = times_s[~on_slots]
     return len(times_s)

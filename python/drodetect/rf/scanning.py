@@ -102,7 +102,8 @@ class ScanSchedule:
         self.plan = plan
         self._position = 0
         self._suspects: list[float] = []
-        self._revisited: list[float] = []
+        self._revisited: dict[float, int] = {}
+        """The position at which each was, within the last sweep's length."""
 
     def suspect(self, frequencies_hz: Iterable[float]) -> None:
         """Take an RF window's `suspect_hz`, most urgent first. It replaces the last one."""
@@ -115,12 +116,12 @@ class ScanSchedule:
             return Step(self.plan.steps[0].center_hz, math.inf)
         waiting = [center_hz for center_hz in self._suspects if center_hz not in self._revisited]
         if waiting and len(self._revisited) < SUSPECT_VISITS_PER_SWEEP:
-            self._revisited.append(waiting[0])
+            self._revisited[waiting[0]] = self._position
             return Step(waiting[0], SUSPECT_DWELL_S)
-        step = self.plan.steps[self._position]
-        self._position = (self._position + 1) % len(self.plan.steps)
-        if self._position == 0:
-            self._revisited = []
+        step = self.plan.steps[self._position % len(self.plan.steps)]
+        self._position += 1
+        oldest = self._position - len(self.plan.steps)
+        self._revisited = {hz: at for hz, at in self._revisited.items() if at > oldest}
         return step
 
     def _center_for(self, frequency_hz: float) -> float | None:

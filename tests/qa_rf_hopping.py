@@ -1,0 +1,79 @@
+"""Timing grids, on lists of bursts."""
+
+import numpy as np
+import pytest
+import support_rf as rf
+from gnuradio.drodetect.rf.hopping import MODES, best_grid
+from gnuradio.drodetect.simulation.air import make_look_alike
+from hypothesis import given
+from hypothesis import strategies as st
+
+TUNING_HZ = 2440e6
+
+
+def surveys(starts_s, durations_s, frequencies_hz, width_hz, seconds=2):
+    columns = np.broadcast_arrays(starts_s, durations_s, np.asarray(frequencies_hz) - TUNING_HZ)
+    bursts = [
+        rf.sighting("burst", start_s, offset_hz, duration_s=duration_s, width_hz=width_hz)
+        for start_s, duration_s, offset_hz in zip(*(c.tolist() for c in columns), strict=True)
+        if abs(offset_hz) < 7.5e6
+    ]
+    return rf.dwell(0, seconds, TUNING_HZ, bursts)
+
+
+def hops(mode, rng, error=0.0, jitter_s=8e-6):
+    """Channels are drawn at random, as no real link draws them: only the timing may count."""
+    periods_s = np.arange(rng.random() * 1e-2, 2, mode.period_ms * 1e-3 * (1 + error))
+    starts_s = np.unique(np.add.outer(periods_s, [0, mode.second_packet_ms * 1e-3]))
+    channels = np.repeat(rng.integers(80, size=len(starts_s)), 2 if mode.stays else 1)
+    return surveys(
+        starts_s + rng.normal(0, jitter_s, len(starts_s)),
+        np.mean(mode.duration_ms) * 1e-3,
+        2400.4e6 + 1e6 * channels[: len(starts_s)],
+        np.mean(mode.width_mhz) * 1e6,
+    )
+
+
+@pytest.mark.parametrize("error", [-0.002, 0, 0.002])
+@pytest.mark.parametrize("mode", MODES, ids=lambda mode: f"{mode.family}-{mode.period_ms}")
+def test_each_mode_is_found_with_most_hops_out_of_view(mode, error):
+    links = rf.links_of(hops(mode, np.random.default_rng(1), error))
+    assert list(links) == [mode.family]
+    assert 0 < links[mode.family]["score"] < 4
+
+
+@pytest.mark.parametrize("mode", MODES, ids=lambda mode: f"{mode.family}-{mode.period_ms}")
+def test_the_right_shape_off_the_grid_is_no_link(mode):
+    assert not rf.links_of(hops(mode, np.random.default_rng(1), jitter_s=0.02))
+
+
+@pytest.mark.parametrize("interval_s", [7.5e-3, 10e-3, 50e-3, 55e-3, 27.5e-3])
+@pytest.mark.parametrize("duration_s", [0.37e-3, 1.2e-3, 1.6e-3])
+def test_a_ble_connection_whose_interval_fits_a_links_grid(interval_s, duration_s):
+    starts_s = np.arange(0, 3, interval_s)
+    channels_hz = TUNING_HZ + 2e6 * (np.arange(len(starts_s)) * 3 % 7 - 3)
+    assert not rf.links_of(surveys(starts_s, duration_s, channels_hz, 0.8e6, 3))
+
+
+def test_an_oven_that_keeps_expresslrs_time():
+    starts_s = np.arange(0, 2, 10e-3)
+    wander_hz = TUNING_HZ + 1e6 * np.round(2 * np.sin(3 * starts_s))
+    assert not rf.links_of(surveys(starts_s, 7.6e-3, wander_hz, 0.8e6))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_room_full_of_bluetooth(seed):
+    kinds = ["bluetooth"] * 3 + ["ble"] * 7
+    sent = np.concatenate(
+        [make_look_alike(kind, 10 * seed + n).on_air(0, 4) for n, kind in enumerate(kinds)]
+    )
+    assert not rf.links_of(
+        surveys(sent["start_s"], sent["duration_s"], sent["center_hz"], 0.8e6, 4)
+    )
+
+
+@given(st.floats(0, 1e5), st.floats(-0.0029, 0.0029), st.integers(0, 99))
+def test_the_best_grid_holds_most_of_its_points_at_any_time_of_day(origin_s, error, seed):
+    slots = np.sort(np.random.default_rng(seed).choice(300, 30, replace=False))
+    on_grid, _ = best_grid(origin_s + slots * 9e-3 * (1 + error), 9e-3, 0.003)
+    assert on_grid.sum() >= 27

@@ -1,0 +1,180 @@
+"""The finders, on textbook waveforms and on the simulator's."""
+
+import json
+
+import numpy as np
+import pytest
+import scipy.signal
+import support_rf as rf
+from gnuradio.drodetect.chunk import Chunk
+from gnuradio.drodetect.errors import InputError
+from gnuradio.drodetect.rf.survey import PsdSettings, Survey, Surveyor
+from gnuradio.drodetect.simulation.air import LOOK_ALIKES, make_look_alike, site_air
+from gnuradio.drodetect.simulation.links import LINK_VARIANTS, VIDEO_LINKS, make_link
+from gnuradio.drodetect.simulation.receiver import Receiver
+from hypothesis import given
+from hypothesis import strategies as st
+
+TUNING_HZ = 2431e6
+
+
+@pytest.mark.parametrize("snr_db", [0, 35])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"picture": "black"},
+        {"picture": "bars"},
+        {"picture": "snow", "line_hz": 15734.27},
+        {"swing_hz": 1.5e6},
+        {"swing_hz": -14e6},
+        {"emphasis": 1.0, "sound": 0.3},
+        {"line_hz": 15590},
+        {"line_hz": 15770},
+    ],
+    ids=str,
+)
+def test_analog_video_of_any_kind(options, snr_db):
+    (survey,) = rf.surveys_of(rf.received(rf.fm_video(0.02, **options), 6e6, snr_db, offset_hz=1e6))
+    (video,) = (seen for seen in survey.observations if seen.kind == "analog-video")
+    assert video.detail == pytest.approx(options.get("line_hz", 15625), abs=3)
+    assert video.offset_hz == pytest.approx(1e6, abs=1e6)
+
+
+def test_other_things_near_the_line_rate_are_not_video():
+    time_s = np.arange(400_000) / rf.RATE
+    noise = np.random.default_rng(0).standard_normal(800_000).view(complex)
+    impostors = {
+        "impulses": rf.gated(noise, 4.7e-6, 64e-6),
+        "a pulsed carrier": rf.gated(np.exp(2j * np.pi * 2e6 * time_s), 4.7e-6, 64e-6),
+        "twice the rate": rf.fm_video(0.02, line_hz=31250),
+        "another rate": rf.fm_video(0.02, line_hz=16500),
+    }
+    for name, signal in impostors.items():
+        for snr_db in (0, 25):
+            assert not rf.links_in(rf.received(signal, 6e6, snr_db)), name
+
+
+@pytest.mark.parametrize(("rate", "carriers"), [(10e6, 601), (20e6, 601), (40e6, 1201)])
+def test_ocusync_video_is_measured(rate, carriers):
+    signal = rf.gated(rf.ofdm(280, carriers, rate=rate), 3.5e-3, 5e-3, rate)
+    link = rf.links_in(rf.received(signal, carriers * 15e3, 3, rate=rate), rate)["ocusync-video"]
+    assert link["width_hz"] == pytest.approx(carriers * 15e3, abs=0.5e6)
+    assert link["offset_hz"] == pytest.approx(0, abs=0.3e6)
+    assert link["score"] > 4
+
+
+def test_lte_and_other_ofdm_are_not_ocusync():
+    lte = rf.ofdm(700, 601)
+    assert not rf.links_in(rf.received(lte, 9e6, 15))
+    tdd = rf.received(rf.gated(lte, 3.5e-3, 5e-3), 9e6, 30, offset_hz=-5e6)
+    assert not rf.links_in(tdd, center_hz=2400e6)
+    assert "ocusync-video" in rf.links_in(tdd, center_hz=2440e6)
+    new_radio = rf.gated(rf.ofdm(700, 301, spacing_hz=30e3), 3.5e-3, 5e-3)
+    assert not rf.links_in(rf.received(new_radio, 9e6, 15), center_hz=2440e6)
+
+
+def test_a_burst_is_measured():
+    tone = np.pad(np.ones(26_000), (100_123, 400_000))
+    samples = rf.received(tone, 0.2e6, 25, offset_hz=-3.3e6)
+    (burst,) = (seen for survey in rf.surveys_of(samples) for seen in survey.observations)
+    assert burst.start_s == pytest.approx(100_123 / rf.RATE, abs=10e-6)
+    assert burst.duration_s == pytest.approx(1.3e-3, abs=20e-6)
+    assert burst.offset_hz == pytest.approx(-3.3e6, abs=50e3)
+    amplitude = 6 * np.sqrt(10**2.5 * 0.2e6 / rf.RATE) / 128
+    assert burst.strength_dbfs == pytest.approx(20 * np.log10(amplitude), abs=1)
+
+
+@pytest.mark.parametrize(
+    ("family", "variant"), [(f, v) for f, variants in LINK_VARIANTS.items() for v in variants]
+)
+def test_each_simulated_link_is_named(family, variant):
+    seconds = 0.06 if family in VIDEO_LINKS else 1.3 if variant in ("lora-50", "dsmx-22") else 0.65
+    link = make_link(family, 1, snr_db=15, center_hz=TUNING_HZ + 2e6, variant=variant)
+    samples = Receiver([link]).capture(0, round(seconds * rf.RATE), TUNING_HZ)
+    links = rf.links_in(samples, center_hz=TUNING_HZ)
+    assert list(links) == ["dji-droneid" if family == "droneid" else family]
+
+
+@pytest.mark.parametrize("kind", [kind for kind in LOOK_ALIKES if kind != "camera"])
+def test_no_look_alike_gives_a_link_even_when_it_clips(kind):
+    for seed, snr_db in enumerate((15, 45)):
+        emitter = make_look_alike(kind, seed, snr_db=snr_db, load=0.5)
+        tuning_hz = float(np.clip(emitter.center_hz + 3e6, 2401e6, 2476e6))
+        samples = Receiver([emitter], seed=seed).capture(0, 6_000_000, tuning_hz)
+        assert not rf.links_in(samples, center_hz=tuning_hz)
+
+
+@pytest.fixture(scope="module")
+def busy():
+    links = [make_link(f, 0, center_hz=TUNING_HZ) for f in ("ocusync-video", "expresslrs")]
+    samples = Receiver(links + site_air(0)).capture(0, 1_100_000, TUNING_HZ)
+    return samples, rf.surveys_of(samples)
+
+
+@given(st.lists(st.integers(0, 1_100_000), max_size=12))
+def test_surveys_do_not_depend_on_how_samples_are_cut(busy, cuts):
+    samples, expected = busy
+    chunks = map(Chunk, np.split(samples, sorted(cuts)))
+    assert list(Surveyor(rf.RATE, "ci8").survey(chunks)) == expected
+
+
+@pytest.mark.parametrize("scale", [2.0**-20, 2.0**-7, 2.0**8])
+def test_the_scale_of_floats_does_not_matter(busy, scale):
+    samples = (busy[0] * np.float32(scale)).view(np.complex64).ravel()
+    kinds = [[seen.kind for seen in survey.observations] for survey in rf.surveys_of(samples)]
+    assert kinds == [[seen.kind for seen in survey.observations] for survey in busy[1]]
+
+
+@pytest.mark.parametrize("value", [0, 1, np.nan, np.inf, 3e38])
+@pytest.mark.parametrize("count", [1, 1500, 500_000])
+def test_degenerate_samples_give_nothing(value, count):
+    surveys = rf.surveys_of(np.full(count, value, np.complex64))
+    assert surveys[-1].end_s == pytest.approx(count / rf.RATE)
+    assert not any(survey.observations or survey.skipped for survey in surveys)
+
+
+def test_nothing_is_credited_across_a_retune():
+    video = rf.received(rf.fm_video(0.03), 6e6, 10)
+    noise = rf.received(np.ones(600_000), 1e6, -100)
+    chunks = [Chunk(video, 5.0, False, 5800e6), Chunk(noise, 5.1, True, 5815e6)]
+    surveys = list(Surveyor(rf.RATE, "ci8").survey(chunks))
+    assert [(s.center_hz, bool(s.observations)) for s in surveys] == (
+        [(5800e6, True)] * 2 + [(5815e6, False)] * 2
+    )
+    assert (surveys[1].end_s, surveys[2].start_s) == pytest.approx((5.03, 5.1))
+
+
+def test_a_survey_carries_welchs_spectrum_through_json(busy):
+    settings = PsdSettings(window_s=0.03)
+    surveys = Surveyor(rf.RATE, "ci8", psd=settings).survey([Chunk(busy[0])])
+    (survey,) = (survey for survey in surveys if survey.psd)
+    stored = Survey.from_json(json.loads(json.dumps(survey.to_json())))
+    assert stored.observations
+    assert stored.to_values() == survey.to_values()
+    samples = (busy[0][:600_000] / 128).view(complex).ravel()
+    density = scipy.signal.welch(
+        samples, rf.RATE, nperseg=4096, detrend=False, return_onesided=False
+    )
+    expected_db = 10 * np.log10(np.fft.fftshift(density[1]).reshape(256, 16).mean(axis=1))
+    np.testing.assert_allclose(stored.psd.density_db, expected_db, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"version": 2}, "newer"),
+        ({"end_s": "soon"}, "damaged"),
+        ({"start_s": float("nan")}, "damaged"),
+        ({"observations": [["radar", 0, 0, 0, 0, 0, 0, 0]]}, "damaged"),
+        ({"observations": [[1, 2]]}, "damaged"),
+    ],
+)
+def test_a_bad_stored_survey_is_refused(busy, change, cause):
+    with pytest.raises(InputError, match=cause):
+        Survey.from_json(busy[1][0].to_json() | change)
+
+
+@pytest.mark.parametrize("rate", [0, 48e3, 1e9, float("nan")])
+def test_a_rate_that_cannot_hold_a_link_is_refused(rate):
+    with pytest.raises(InputError, match="8 to 100 MS/s"):
+        Surveyor(rate)
