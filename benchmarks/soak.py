@@ -58,7 +58,7 @@ def family(process_id: int) -> list[Path]:
 def usage(process_id: int) -> tuple[float, float, float]:
     """For a process and its children: PSS in MB, what it would be alone, and CPU-seconds.
 
-    Other programs that use the same libraries lower the PSS. "Alone" counts each library once, whole.
+    Other programs that use the same libraries lower the PSS. "Alone" counts each library whole.
     """
     pss_kb, own_kb, library_kb, ticks = 0, 0, Counter(), 0
     for proc in family(process_id):

@@ -18,8 +18,10 @@ import pytest
 ARRAY_NAME = "ReSpeaker 4 Mic Array"
 PLAIN_NAME = "Plain microphone"
 ONE_CHANNEL_NAME = "ReSpeaker one channel"
-_CHANNEL_MAP = "front-left,front-right,rear-left,rear-right,front-center,lfe"
-_DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
+# Two idle channels make a frame divide the 4096 bytes that PulseAudio reads; it aborts otherwise.
+_CHANNEL_MAP = ("front-left", "front-right", "rear-left", "rear-right", "front-center", "lfe")
+_CHANNEL_MAP += ("aux0", "aux1")
+_PIECE = 256
 
 
 def wait_for(condition, timeout_s=40):
@@ -98,48 +100,48 @@ class PrivatePulse:
             "JACK_NO_START_SERVER": "1",
         }
         (home / ".asoundrc").write_text(
-            f'pcm."{ARRAY_NAME}" {{ type pulse; device mic.monitor }}\n'
-            f'pcm."{PLAIN_NAME}" {{ type pulse; device mic.monitor }}\n'
+            f'pcm."{ARRAY_NAME}" {{ type pulse; device mic }}\n'
+            f'pcm."{PLAIN_NAME}" {{ type pulse; device mic }}\n'
             f'pcm."{ONE_CHANNEL_NAME}" {{ type multi; bindings.0 {{ slave a; channel 0 }}'
             " slaves.a { channels 1; pcm { type null } } }\n"
         )
-        self._players = {}
         self.sound = noise(16_000, 6, 100, np.int16)
         """int16 [n, 6], played in a loop. Assign to change it."""
-        self.start()
-
-    def start(self):
-        socket = Path(self._folder.name) / "socket"
-        socket.unlink(missing_ok=True)
-        self._server = self._spawn(
-            "pulseaudio",
-            *("-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"),
-            *("--disable-shm=yes", "--realtime=no", "--high-priority=no"),
-            *("-L", f"module-native-protocol-unix socket={socket} auth-anonymous=1"),
+        self.speed = 1.0
+        self._lost_s, self._modules = 0.0, {}
+        socket = home / "socket"
+        self._server = subprocess.Popen(
+            [
+                *("setpriv", "--pdeathsig", "KILL", "pulseaudio", "-n", "--daemonize=no"),
+                *("--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm=yes"),
+                *("--realtime=no", "--high-priority=no"),
+                *("-L", f"module-native-protocol-unix socket={socket} auth-anonymous=1"),
+            ],
+            env=os.environ | self.environment,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         )
         wait_for(socket.exists)
         self.plug()
 
-    def plug(self):
-        self._module = self.control(
-            *("load-module", "module-null-sink", "sink_name=mic", "rate=16000"),
-            *("channels=6", "format=s16le", "norewinds=1", f"channel_map={_CHANNEL_MAP}"),
+    def plug(self, source="mic", channels=8):
+        """A source that reads a pipe, so that its clock is ours to bend."""
+        pipe = Path(self._folder.name) / source
+        self._modules[source] = self.control(
+            *("load-module", "module-pipe-source", f"source_name={source}", f"file={pipe}"),
+            *("rate=16000", "format=s16le", f"channels={channels}"),
+            f"channel_map={','.join(_CHANNEL_MAP[:channels])}",
         )
-        self.play_on("mic")
-
-    def play_on(self, sink):
-        player = self._players[sink] = self._spawn(
-            *("pacat", "-d", sink, "--raw", "--rate=16000", "--format=s16le", "--channels=6"),
-            *(f"--channel-map={_CHANNEL_MAP}", "--latency-msec=400"),
-            stdin=subprocess.PIPE,
-            pipesize=16384,
-            bufsize=0,
-        )
-        threading.Thread(target=self._play, args=[player.stdin], daemon=True).start()
+        threading.Thread(
+            target=self._play, args=[pipe.open("wb", 0), channels], daemon=True
+        ).start()
 
     def unplug(self):
-        self.control("unload-module", self._module)
-        self._end(self._players.pop("mic"))
+        self.control("unload-module", self._modules.pop("mic"))
+
+    def lose(self, seconds):
+        """The microphone skips that long, and says nothing."""
+        self._lost_s += seconds
 
     def freeze(self):
         self._server.send_signal(signal.SIGSTOP)
@@ -147,36 +149,24 @@ class PrivatePulse:
     def thaw(self):
         self._server.send_signal(signal.SIGCONT)
 
-    def kill(self):
-        for process in (*self._players.values(), self._server):
-            self._end(process)
-
     def close(self):
-        self.kill()
+        self._server.kill()
+        self._server.wait()
         self._folder.cleanup()
 
     def control(self, *arguments):
         environment = os.environ | self.environment
         return subprocess.check_output(["pactl", *arguments], env=environment, text=True).strip()
 
-    def _play(self, pipe):
-        position, sound = 0, self.sound
+    def _play(self, pipe, channels):
+        position, due_s = 0, time.monotonic() - self._lost_s
         with suppress(BrokenPipeError), pipe:
             while True:
-                if sound is not self.sound or position >= len(sound):
-                    position, sound = 0, self.sound
-                pipe.write(sound[position : position + 1000].tobytes())
-                position += 1000
-
-    def _spawn(self, *command, **options):
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        environment = os.environ | self.environment
-        return subprocess.Popen([*_DIES_WITH_US, *command], env=environment, **quiet, **options)
-
-    @staticmethod
-    def _end(process):
-        process.kill()
-        process.wait()
+                frames = self.sound.take(range(position, position + _PIECE), 0, mode="wrap")
+                position = (position + _PIECE) % len(self.sound)
+                due_s += _PIECE / 16_000 / self.speed
+                time.sleep(max(0, due_s + self._lost_s - time.monotonic()))
+                pipe.write(np.pad(frames, ((0, 0), (0, 2)))[:, :channels].tobytes())
 
 
 def _apply(monkeypatch, device):

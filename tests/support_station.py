@@ -74,10 +74,10 @@ def microphone_faults(pulse):
         return Fault(name, partial(play, sound), partial(play, usual), state, saying)
 
     def unplug_beside_another():
-        pulse.control("load-module", "module-null-sink", "sink_name=other", "channels=2")
-        pulse.play_on("other")
+        pulse.plug("other", channels=2)
         pulse.unplug()
 
+    pace = partial(setattr, pulse, "speed")
     one_dead = usual * np.int16([1, 1, 0, 1, 1, 1])
     return [
         Fault("unplugged", pulse.unplug, pulse.plug, "down", "unplugged"),
@@ -85,6 +85,8 @@ def microphone_faults(pulse):
         playing("muted", 0 * usual, "down", "constant samples"),
         playing("clipping", np.sign(usual) * 32767, "degraded", "clipping"),
         playing("dead channel", one_dead, "degraded", "1 of 4 microphones are dead"),
+        Fault("silent loss", partial(pulse.lose, 1), lambda: None, "degraded", "lost samples"),
+        Fault("slow", partial(pace, 44.1 / 48), partial(pace, 1), "degraded", "wrong rate"),
         Fault("swapped", unplug_beside_another, pulse.plug, "down", "another device in its place"),
     ]
 

@@ -19,7 +19,7 @@ RATE_TOLERANCE = 0.03
 class _Arrival(NamedTuple):
     lateness_s: float
     arrived_s: float
-    count: int
+    sample_count: int
 
 
 class ArrivalClock:
@@ -87,7 +87,9 @@ class ArrivalClock:
 
 
 def _rate_hz(earlier: _Arrival, later: _Arrival) -> float:
-    return (later.count - earlier.count) / max(later.arrived_s - earlier.arrived_s, 1e-6)
+    return (later.sample_count - earlier.sample_count) / max(
+        later.arrived_s - earlier.arrived_s, 1e-6
+    )
 
 
 class Anchors:

@@ -21,7 +21,7 @@ class AbsentError(DrodetectError):
 class Input(NamedTuple):
     """A sound input, as PortAudio lists it."""
 
-    index: int
+    number: int
     name: str
     most_channels: int
     default_rate_hz: int

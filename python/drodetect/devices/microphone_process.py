@@ -21,7 +21,7 @@ def _inputs(audio: pyaudio.PyAudio) -> list[Input]:
     devices = map(audio.get_device_info_by_index, range(audio.get_device_count()))
     return [
         Input(
-            index=info["index"],
+            number=info["index"],
             name=info["name"],
             most_channels=info["maxInputChannels"],
             default_rate_hz=round(info["defaultSampleRate"]),
@@ -54,7 +54,7 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
     channels = chosen.channels_to_open(request["channels"])
     device_rate_hz = request["sample_rate_hz"]
     try:
-        audio.is_format_supported(device_rate_hz, chosen.index, channels, pyaudio.paInt16)
+        audio.is_format_supported(device_rate_hz, chosen.number, channels, pyaudio.paInt16)
     except ValueError:
         device_rate_hz = chosen.default_rate_hz
     resample = _resampler(device_rate_hz, request["sample_rate_hz"], channels)
@@ -74,7 +74,7 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
             channels,
             pyaudio.paInt16,
             input=True,
-            input_device_index=chosen.index,
+            input_device_index=chosen.number,
             frames_per_buffer=round(device_rate_hz * _CHUNK_S),
             stream_callback=forward,
             start=False,

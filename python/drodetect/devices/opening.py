@@ -44,7 +44,7 @@ class Opening:
         known_s = overflows * self._device.overflow_s
         self.clock.skip(known_s)
         self._overflowed_s += known_s
-        lost_s = known_s + self.clock.observe(header.count, header.arrived_s)
+        lost_s = known_s + self.clock.observe(header.sample_count, header.arrived_s)
         lost = bool(lost_s or overflows or header.overflowed)
         if self.clock.rate_is_wrong:
             percent = 100 * (self.clock.measured_rate_hz or 0) / self._device.sample_rate_hz

@@ -160,7 +160,7 @@ class DeviceReader:
                 self._board.trouble("behind", "losing samples: the computer is not keeping up")
                 lost_s += length_s
             else:
-                self._deliver(opening, samples, header.count - len(samples))
+                self._deliver(opening, samples, header.sample_count - len(samples))
         self._vitals = replace(
             self._vitals,
             levels=opening.levels,

@@ -30,7 +30,7 @@ class Kind(IntEnum):
 class Header(NamedTuple):
     kind: int
     size_bytes: int
-    count: int
+    sample_count: int
     """Samples received from the driver, discarded ones too, up to the end of this frame."""
     arrived_s: float
     """When the last of them arrived, on `live_clock.system_s`."""

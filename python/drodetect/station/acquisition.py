@@ -117,6 +117,8 @@ def record(
     for source in sensors.sources.values():
         source.reader.span_s = (zero_s, end_s)
 
+    troubled = False
+
     def report(health: Record) -> None:
         nonlocal troubled
         if isinstance(health, Health) and (troubled or health.state != "ok"):
@@ -124,7 +126,6 @@ def record(
             say(f"{clock(live_clock.now_s() - zero_s)}  {text_line(health)}")
         recorder.handle(health)
 
-    troubled = False
     recorder = start_recorder(folder, settings, sensors, report, features_only, note)
     if label:
         recorder.mark(up=label == "drone")
