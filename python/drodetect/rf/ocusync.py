@@ -78,7 +78,8 @@ def find_ocusync(surveys: Sequence[Survey]) -> list[Link]:
     links: list[Link] = []
     packets: list[_Sighting] = []
     wide: list[_Sighting] = []
-    for channel in _channels(surveys):
+    droneids = [seen for s in surveys for seen in s.observations if seen.kind == "droneid"]
+    for channel in _channels(surveys, droneids):
         typical = _typical(channel)
         on_air_s = sum(sighting.seen.duration_s for sighting in channel)
         gaps = sum(sighting.seen.detail for sighting in channel)
@@ -93,7 +94,9 @@ def find_ocusync(surveys: Sequence[Survey]) -> list[Link]:
         packets += (
             _Sighting(survey, seen)
             for seen in survey.observations
-            if seen.kind == "burst" and seen.significance
+            if seen.kind == "burst"
+            and seen.significance
+            and not any(_is_part_of(seen, droneid) for droneid in droneids)
         )
     packets = [packet for packet in packets if _is_control_packet(packet, wide)]
     return links + _control_links(packets)
@@ -117,12 +120,10 @@ def _never_pauses(channel: list[_Sighting]) -> bool:
     return unbroken_s > on_air_s / 2 or on_air_s > _ON_AIR_PER_GAP_S * max(gaps, 0.25)
 
 
-def _channels(surveys: Sequence[Survey]) -> list[list[_Sighting]]:
+def _channels(surveys: Sequence[Survey], droneids: list[Observation]) -> list[list[_Sighting]]:
     """Sightings of wide OFDM, gathered by tuning and frequency."""
     channels: list[list[_Sighting]] = []
-    droneids = [
-        seen for survey in surveys for seen in survey.observations if seen.kind == "droneid"
-    ]
+
     for survey in surveys:
         for seen in survey.observations:
             if seen.kind != "ofdm" or _is_droneid(survey, seen, droneids):
@@ -139,6 +140,10 @@ def _channels(surveys: Sequence[Survey]) -> list[list[_Sighting]]:
 
 def _overlap(one: Observation, other: Observation) -> bool:
     return abs(one.offset_hz - other.offset_hz) < max(one.width_hz, other.width_hz) / 2
+
+
+def _is_part_of(burst: Observation, droneid: Observation) -> bool:
+    return abs(burst.start_s - droneid.start_s) < droneid.duration_s and _overlap(burst, droneid)
 
 
 def _is_droneid(survey: Survey, seen: Observation, droneids: list[Observation]) -> bool:
