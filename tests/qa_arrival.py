@@ -58,6 +58,15 @@ def test_a_backlog_is_no_loss(pause_s, at):
     assert (np.diff(ends_s) > 0).all()
 
 
+def test_overflows_that_the_driver_counts_are_no_wrong_rate():
+    clock = ArrivalClock(RATE_HZ, queue_s=3, loss_s=0.06)
+    for index in range(1, 100):
+        clock.skip(LENGTH / RATE_HZ)
+        assert clock.observe(index * LENGTH, index * 2 * LENGTH / RATE_HZ) == 0
+    assert not clock.rate_is_wrong
+    assert clock.time_of(99 * LENGTH) == pytest.approx(9.9)
+
+
 @pytest.mark.parametrize("speed", [44_100 / 48_000, 48_000 / 44_100, 1 / 3, 3])
 def test_a_wrong_rate_shows_within_4_s(speed):
     taken_s, delays_s = device(20, speed)

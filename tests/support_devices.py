@@ -4,6 +4,7 @@ Each has an `environment` for the process that is to use it. The fixtures apply 
 """
 
 import os
+import select
 import signal
 import subprocess
 import tempfile
@@ -166,6 +167,10 @@ class PrivatePulse:
                 position = (position + _PIECE) % len(self.sound)
                 due_s += _PIECE / 16_000 / self.speed
                 time.sleep(max(0, due_s + self._lost_s - time.monotonic()))
+                if not select.select([], [pipe], [], 0.5)[1]:
+                    # Nobody is listening, and a microphone does not save its sound up.
+                    select.select([], [pipe], [])
+                    due_s = time.monotonic() - self._lost_s
                 pipe.write(np.pad(frames, ((0, 0), (0, 2)))[:, :channels].tobytes())
 
 

@@ -34,6 +34,7 @@ class ArrivalClock:
         self._queue_s = queue_s
         self._loss_s = loss_s
         self._origin_s = math.inf
+        self._skipped = 0
         self._block_end_s = math.inf
         self._promptest: _Arrival | None = None
         self._floors: deque[_Arrival] = deque(maxlen=4)
@@ -42,14 +43,15 @@ class ArrivalClock:
 
     def time_of(self, index: int) -> float:
         """When that sample would arrive with nothing queued before it."""
-        return self._origin_s + index / self._sample_rate_hz
+        return self._origin_s + (index + self._skipped) / self._sample_rate_hz
 
     def skip(self, lost_s: float) -> None:
         """Account for a loss of known length."""
-        self._origin_s += lost_s
+        self._skipped += round(lost_s * self._sample_rate_hz)
 
     def observe(self, count: int, arrived_s: float) -> float:
         """Note that `count` samples have arrived. Returns the seconds newly found to be lost."""
+        count += self._skipped
         arrival = _Arrival(arrived_s - count / self._sample_rate_hz, arrived_s, count)
         before_s = self._origin_s = min(self._origin_s, arrival.lateness_s)
         if self._promptest is None:

@@ -52,7 +52,7 @@ class DeviceProcess:
                 stderr=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 env=environment,
-                start_new_session=True,  # Ctrl-C is for the parent to act on.
+                process_group=0,  # Ctrl-C is for the parent to act on.
             )
         assert self._child.stderr is not None
         self._chatter = self._child.stderr

@@ -105,7 +105,10 @@ class Recorder:
                 track.dropped = True
                 if not self.fell_behind:
                     self.fell_behind = True
-                    self._say("degraded", "the disk is too slow, so the recording has gaps")
+                    self._say(
+                        "degraded",
+                        "the disk or the processor is too slow, so the recording has gaps",
+                    )
             else:
                 self.submit(partial(write, chunk), chunk.samples.nbytes)
 
