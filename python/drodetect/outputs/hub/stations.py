@@ -9,7 +9,7 @@ from .incident import Sighting, position_of
 from .wire import Status
 
 LOST_AFTER_S = 3 * STATUS_EVERY_S
-_BEARING_SHOWN_S = 4.0
+_BEARING_SHOWN_S = 7.0
 
 
 @dataclass
