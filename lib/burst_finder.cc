@@ -3,6 +3,7 @@
 #include "vectorize.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 namespace gr::drodetect
@@ -11,7 +12,7 @@ namespace
 {
 
 // Noise passes in one smoothed cell in 10^4, and a burst needs several in a row.
-constexpr float least_ratio = 2.5f;
+constexpr float least_ratio = 2.5f, greatest_ratio = 1e10f;
 // Erasing narrow signals from a noisy spectrum leaves its troughs.
 constexpr float erasure_gain = 1.7f;
 // A slow LoRa chirp jumps by its whole width.
@@ -22,6 +23,20 @@ constexpr double max_covered_s = 4e-3, shortest_s = 0.25e-3, longest_s = 22e-3;
 constexpr double image_ratio = 20;
 // For each survey and each 128 bins of the view. A crowded band has a third as many.
 constexpr int max_reports = 192, max_prefix_tests = 64, max_tracks = 32;
+
+//! Powers are positive, so they order as their bits do, and that comparison vectorises.
+DRODETECT_VECTORIZE
+float greatest(const float* powers, int count)
+{
+    std::int32_t most = 0, bits;
+    for (int i = 0; i < count; i++) {
+        std::memcpy(&bits, powers + i, sizeof bits);
+        most = bits > most ? bits : most;
+    }
+    float power;
+    std::memcpy(&power, &most, sizeof power);
+    return power;
+}
 
 //! Returns whether any bin stands out.
 DRODETECT_VECTORIZE
@@ -93,8 +108,11 @@ void burst_finder::find(bool last, survey& result)
     d_reports_left = max_reports * scale;
     d_prefix_tests_left = max_prefix_tests;
     d_floor.update();
+    // Against digital silence, a signal's ratio to the floor would overflow.
+    const float least_floor =
+        greatest(d_view.tile(0), d_view.tiles() * d_view.bins) / greatest_ratio;
     for (int bin = 0; bin < d_view.bins; bin++)
-        d_inverse_floor[bin] = 1 / d_floor.power()[bin];
+        d_inverse_floor[bin] = 1 / std::max(d_floor.power()[bin], least_floor);
 
     for (int tile = d_view.first_new_frame() / spectrogram::frames_per_tile; tile < d_view.tiles();
          tile++) {

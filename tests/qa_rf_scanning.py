@@ -109,3 +109,11 @@ def test_saturation_is_reported_once_and_then_its_end():
     surveys = rf.dwell(0, 3, 2440e6, skipped=9) + rf.dwell(3, 9, 2440e6)
     records = [record for survey in surveys for record in scorer.push(survey)]
     assert [record.state for record in records if hasattr(record, "state")] == ["degraded", "ok"]
+
+
+def test_a_rate_too_low_for_video_is_reported():
+    scorer = RfScorer()
+    for survey in rf.surveys_of(rf.received(rf.fm_video(0.03, rate=2e6), 1e6, 0, rate=2e6), 2e6):
+        scorer.push(survey)
+    health, _ = scorer.finish()
+    assert (health.state, "8 MS/s" in health.detail) == ("degraded", True)

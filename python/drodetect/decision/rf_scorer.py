@@ -9,6 +9,7 @@ import numpy as np
 from ..chunk import IqStream
 from ..rf.link import Link
 from ..rf.recognition import LinkRecogniser
+from ..rf.scanning import MIN_SAMPLE_RATE_HZ
 from ..rf.site import Site, load_site
 from ..rf.survey import Dwell, PsdSettings, Survey, Surveyor, dwells_of
 from .records import Health, Window
@@ -113,6 +114,8 @@ class RfScorer:
         problem = ""
         if self._saturated_windows_left > 0:
             problem = "the band is saturated: some bursts are not examined"
+        elif surveys[-1].sample_rate_hz < MIN_SAMPLE_RATE_HZ:
+            problem = "below 8 MS/s, DroneID and video links may be missed"
         elif self.psd_scorer and not self._suits_model(self.psd_scorer, surveys):
             problem = (
                 f"{self.psd_scorer.model.path.name} is not used: it scores only a receiver that "

@@ -7,6 +7,7 @@ more bursts of the right shape start on one grid than chance, or Bluetooth, woul
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,12 +105,12 @@ class HopperFinder:
         return links
 
 
-def _is_whole(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.bool_]:
+def _is_whole(mode: Mode, bursts: NDArray[Any]) -> NDArray[np.bool_]:
     duration_ms = bursts["duration_s"] * 1e3
     return (duration_ms >= mode.duration_ms[0]) & (duration_ms <= mode.duration_ms[1])
 
 
-def _could_be(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.bool_]:
+def _could_be(mode: Mode, bursts: NDArray[Any]) -> NDArray[np.bool_]:
     width_mhz, duration_ms = bursts["width_hz"] / 1e6, bursts["duration_s"] * 1e3
     hidden = bursts["hidden"]
     cut_short = (hidden & HIDDEN_END > 0) & (duration_ms > 0.3 * mode.duration_ms[0])
@@ -120,7 +121,7 @@ def _could_be(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.bool_]:
     return fits & (width_mhz >= mode.width_mhz[0]) & (width_mhz <= mode.width_mhz[1])
 
 
-def _candidates(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.void]:
+def _candidates(mode: Mode, bursts: NDArray[Any]) -> NDArray[Any]:
     """Bursts with a clear start that could be this mode's, one for each moment."""
     found = bursts[_could_be(mode, bursts) & (bursts["hidden"] & HIDDEN_START == 0)]
     # Side lobes and products of clipping start with the burst that causes them.
@@ -129,7 +130,7 @@ def _candidates(mode: Mode, bursts: NDArray[np.void]) -> NDArray[np.void]:
     return found[order[np.diff(moments, prepend=0) > 0]][-_MAX_CANDIDATES:]
 
 
-def _fit(mode: Mode, bursts: NDArray[np.void], first: Survey) -> Link | None:
+def _fit(mode: Mode, bursts: NDArray[Any], first: Survey) -> Link | None:
     if len(bursts) < 4 or np.count_nonzero(_is_whole(mode, bursts)) < 2:
         return None
     period_s, second_s = mode.period_ms / 1e3, mode.second_packet_ms / 1e3
@@ -158,7 +159,7 @@ def _fit(mode: Mode, bursts: NDArray[np.void], first: Survey) -> Link | None:
     )
 
 
-def _of_one_length(mode: Mode, members: NDArray[np.void]) -> NDArray[np.void]:
+def _of_one_length(mode: Mode, members: NDArray[Any]) -> NDArray[Any]:
     """A link's packets are alike. Those of several devices that share a grid by chance are not."""
     whole_s = members["duration_s"][
         _is_whole(mode, members) & (members["hidden"] & HIDDEN_END == 0)
@@ -209,7 +210,7 @@ def _count_off_bluetooth_grid(times_s: NDArray[np.float64]) -> int:
     return len(times_s)
 
 
-def _hops_as(mode: Mode, members: NDArray[np.void]) -> bool:
+def _hops_as(mode: Mode, members: NDArray[Any]) -> bool:
     """A microwave oven or a beacon keeps time too, but does not move as a hopper does."""
     frequencies_hz = members["tuning_hz"] + members["offset_hz"]
     periods = np.ptp(members["start_s"]) * 1e3 / mode.period_ms

@@ -107,11 +107,9 @@ class Survey:
                 psd = Psd(
                     stored["start_s"], stored["end_s"], fields["center_hz"] or None, density_db
                 )
-            survey = cls(
-                *(fields[name] for name in cls.__match_args__[:5]),
-                observations=tuple(Observation(*row) for row in fields["observations"]),
-                psd=psd,
-            )
+            header = {name: fields[name] for name in cls.__match_args__[:5]}
+            observations = tuple(Observation(*row) for row in fields["observations"])
+            survey = cls(**header, observations=observations, psd=psd)
             if not (all(map(math.isfinite, survey.to_values())) and survey.sample_rate_hz > 0):
                 raise ValueError("a number is out of range")
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
