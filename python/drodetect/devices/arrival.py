@@ -47,7 +47,9 @@ class ArrivalClock:
 
     def skip(self, lost_s: float) -> None:
         """Account for a loss of known length."""
-        self._skipped += round(lost_s * self._sample_rate_hz)
+        if lost_s:
+            self._skipped += round(lost_s * self._sample_rate_hz)
+            self._floors.clear()  # They were those of a backlog, and say nothing of the rate.
 
     def observe(self, count: int, arrived_s: float) -> float:
         """Note that `count` samples have arrived. Returns the seconds newly found to be lost."""

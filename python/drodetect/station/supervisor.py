@@ -1,5 +1,6 @@
 """Runs a live flowgraph until it is told to stop, and notices if it goes deaf from within."""
 
+import ctypes
 import sys
 import threading
 from collections.abc import Callable, Mapping
@@ -13,6 +14,7 @@ from ..decision.records import Record, Window
 from ..errors import BlockError, DrodetectError
 from .systemd import notify
 
+_C_LIBRARY = ctypes.CDLL(None)
 _TICK_S = 0.1
 _DRAIN_S = 1.5
 _UNSCORED_LIMIT_S = 20.0
@@ -69,6 +71,8 @@ def supervise(
                 if live_clock.now_s() > answered_s + 1:
                     answered_s = live_clock.now_s()
                     notify("WATCHDOG=1")
+                    # Else each thread's heap stays as large as its busiest moment made it.
+                    _C_LIBRARY.malloc_trim(0)
         except BlockError as error:
             faults.append(error)
         finally:
