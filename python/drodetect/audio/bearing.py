@@ -17,7 +17,7 @@ _BAND_HZ = (100.0, 7000.0)
 _MOST_PAIRS = 28
 _RIVAL_DEG = 60
 _FLOOR_BINS = 32
-_WEIGHT_OFF_LINES = 0.5  # Of all the other bins together, against 1 for each bin of a line.
+_WEIGHT_OFF_LINES = 1.0  # Of all the other bins together, against 1 for each bin of a line.
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class BearingFinder:
             spectrum *= 1 / magnitude
             cross = spectrum[self._first] * spectrum[self._second].conj()
             end_s = (self._frames_seen * self._hop + self._frame) / self._sample_rate_hz
-            self._recent.append((end_s, cross, magnitude.sum(axis=0)))
+            self._recent.append((end_s, cross, np.log(magnitude.sum(axis=0))))
             self._frames_seen += 1
 
     def bearing(self, start_s: float, end_s: float) -> Bearing:
@@ -124,8 +124,9 @@ class BearingFinder:
         frames = [frame for frame in self._recent if frame[0] <= end_s]
         if not frames:
             return Bearing(0.0, 0.0)
-        _, crosses, magnitudes = zip(*frames, strict=True)
-        weights = _line_weights(np.square(np.mean(magnitudes, axis=0)))
+        _, crosses, log_magnitudes = zip(*frames, strict=True)
+        # The geometric mean keeps lines that last, and drops those of speech and birds.
+        weights = _line_weights(np.exp(2 * np.mean(log_magnitudes, axis=0)))
         cross = np.ascontiguousarray(sum(crosses) * (weights / len(frames)))
         correlations = (cross.view(np.float32) @ self._to_lags).ravel()
         below, above = correlations[self._places], correlations[1:][self._places]

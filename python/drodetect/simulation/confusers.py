@@ -226,6 +226,47 @@ def _noise(s: _Studio) -> Sound:
     return s.swell(sound, s.drift(s.between(0.2, 5), s.between(0.01, 0.8)))
 
 
+def _orchestra(s: _Studio) -> Sound:
+    """Long chords on strings, brass or voices: each note is several players, nearly in tune."""
+    root_hz, scale = s.between(40, 160), _SCALES[s.rng.integers(len(_SCALES))]
+    bar_s, parts = s.between(1, 10), []
+    bar_phase, vibrato = s.rng.random(), s.between(0.001, 0.015)
+    for voice in range(s.rng.integers(2, 7)):
+        bars = (s.times_s / bar_s + bar_phase) * s.rng.choice([1, 1, 1, 2, 4])
+        semitones = s.rng.choice(scale, int(bars[-1]) + 1) + 12 * min(voice, s.rng.integers(1, 4))
+        pitch_hz = root_hz * 2 ** (semitones[bars.astype(int)] / 12)
+        rolloff, loudness = s.rng.uniform(0.6, 1.8), s.between(0.3, 1) * s.drift(0.3, 0.25)
+        for _ in range(s.rng.integers(2, 5)):
+            played_hz = pitch_hz * (1 + s.rng.normal(0, 0.003) + vibrato * s.cycle(s.between(4, 7)))
+            parts.append(s.tone(played_hz * s.drift(1.5, s.between(5e-4, 4e-3)), rolloff, loudness))
+    return _mix(parts)
+
+
+def _herd(s: _Studio) -> Sound:
+    """Many animals or children calling at once, each for a second or so."""
+    usual_hz, parts = s.between(110, 900), []
+    for _ in range(s.rng.integers(2, 9)):
+        quaver = s.cycle(s.between(6, 15))
+        pitch_hz = usual_hz * s.rng.lognormal(0, 0.25) * s.drift(0.7, s.between(0.02, 0.12))
+        loudness = s.gate(s.between(0.3, 1.3), s.between(0.5, 3)) * s.between(0.15, 1)
+        pitch_hz *= 1 + s.between(0.003, 0.04) * quaver
+        parts.append(s.tone(pitch_hz, s.rng.uniform(0.3, 1.6), loudness * (1 + 0.4 * quaver)))
+    return s.with_noise(_mix(parts))
+
+
+def _traffic(s: _Studio) -> Sound:
+    """Unrelated engines, gears and electric drives going by, under tyre noise."""
+    parts = [s.swell(s.noise(s.rng.integers(0, 4)), s.between(0.7, 4) * s.drift(0.15, 0.4))]
+    for _ in range(s.rng.integers(2, 6)):
+        speed = s.glide(s.rng.normal(0, 0.12)) * s.drift(2, s.between(3e-4, 2e-3))
+        loudness = s.between(0.2, 1) * s.drift(0.2, 0.6)
+        if s.chance(0.25):
+            parts.append(s.tone(s.between(250, 2500) * speed, 2, 0.3 * loudness))
+        else:
+            parts.append(s.tone(s.between(12, 55) * speed, s.rng.uniform(0.8, 2), loudness, 2))
+    return _mix(parts)
+
+
 _RECIPES: dict[str, Callable[[_Studio], Sound]] = {
     "hum": _hum,
     "machines": _machines,
@@ -239,8 +280,13 @@ _RECIPES: dict[str, Callable[[_Studio], Sound]] = {
     "chirping": _chirping,
     "voices": _voices,
     "noise": _noise,
+    "orchestra": _orchestra,
+    "herd": _herd,
+    "traffic": _traffic,
 }
 CONFUSERS = tuple(_RECIPES)
+CROWDS = ("orchestra", "herd", "traffic")
+"""The confusers that, like a multirotor, are several sources at once."""
 
 
 def confuser(kind: str, rng: np.random.Generator, seconds: int, sample_rate_hz: int) -> Sound:

@@ -16,7 +16,7 @@ from ..metrics import ratio
 from .correction import Correction, fit_correction
 from .hearing import Excerpt, Heard, Listener
 
-LEAST_SITE_S = 30
+LEAST_SITE_S = 10
 _FITTED_SHARE = 0.75
 _FOLDS = 3
 _THRESHOLD_STEP = 0.1

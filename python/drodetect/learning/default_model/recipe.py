@@ -24,11 +24,14 @@ from .network import RotorNet
 
 EPOCHS = 50
 """Examples are drawn afresh, so an epoch is only a measure of effort, as below."""
-_SYNTHETIC_PAIRS_PER_EPOCH = 80
-_SYNTHETIC_STEPS_PER_EPOCH = 80
-_MIXED_STEPS_PER_EPOCH = 200
+_SYNTHETIC_EPOCHS = 10
+_SYNTHETIC_PAIRS_PER_EPOCH = 400
+_SYNTHETIC_STEPS_PER_EPOCH = 400
+_MIXED_STEPS_PER_EPOCH = 300
+_MIXED = Ingredients(shift_bands=24, mining=0.65)
 THRESHOLD = 2.0
 """Set on held-out sources, which a user's own few recordings cannot stand in for."""
+_FRONT_END = RotorLineFrontEnd()
 _PIECES = RotorLineFrontEnd(window_s=20.0, hop_s=20.0)
 
 
@@ -39,11 +42,12 @@ def train(items: Sequence[Item], options: TrainingOptions) -> Trained:
             raise InputError(f"the recipe default needs {name} sound, and the data set has none")
     epochs = options.max_epochs or EPOCHS
     options.say("Synthesising multirotors, and sounds that resemble them")
-    synthetic = list(
-        synthetic_clips(_SYNTHETIC_PAIRS_PER_EPOCH * min(epochs, EPOCHS), options.seed)
-    )
-    network = learn_from_synthetic(synthetic, _SYNTHETIC_STEPS_PER_EPOCH * epochs, options)
-    learn_from_all(network, real + synthetic, _MIXED_STEPS_PER_EPOCH * epochs, options)
+    synthetic_epochs = min(epochs, _SYNTHETIC_EPOCHS)
+    pairs = _SYNTHETIC_PAIRS_PER_EPOCH * synthetic_epochs
+    plain = list(synthetic_clips(pairs, options.seed))
+    hard = list(synthetic_clips(pairs // 3, options.seed, hard=True))
+    network = learn_from_synthetic(plain, _SYNTHETIC_STEPS_PER_EPOCH * synthetic_epochs, options)
+    learn_from_all(network, real + plain + hard, _MIXED_STEPS_PER_EPOCH * epochs, options)
     return export(network)
 
 
@@ -75,16 +79,15 @@ def learn_from_all(
 ) -> None:
     options.say("Learning from real and synthetic sound")
     torch.manual_seed(options.seed + 1)
-    fit(network, Mixer(clips, Ingredients(), options.seed + 1), steps, options.say)
+    fit(network, Mixer(clips, _MIXED, options.seed + 1), steps, options.say, doubt=0.1)
 
 
-def export(network: RotorNet) -> Trained:
+def export(network: torch.nn.Module, front_end: RotorLineFrontEnd = _FRONT_END) -> Trained:
     """The network was trained on equally many of each class, so its score is already log-odds."""
-    front_end = RotorLineFrontEnd()
     example = torch.from_numpy(front_end.features(np.zeros(4 * SAMPLE_RATE_HZ, np.float32)))
     graph = onnx.load_from_string(export_graph(network, example, ("score", "embedding")))
     graph.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "frames"
-    training = {"ingredients": asdict(Ingredients())}
+    training = {"ingredients": asdict(_MIXED)}
     info = ModelInfo(
         "default", "audio", front_end.settings(), threshold=THRESHOLD, training=training
     )
