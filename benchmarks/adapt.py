@@ -1,6 +1,6 @@
-"""`adapt` on each respeaker-field outing, tested on the other.
+"""`adapt` on each respeaker-field outing, tested on the other, and on unrelated ambience.
 
-Run: python benchmarks/adapt.py MANIFEST MODEL_TRAINED_WITHOUT_RESPEAKER_FIELD
+Run: python benchmarks/adapt.py MANIFEST MODEL_TRAINED_WITHOUT_THOSE_SOURCES
 """
 
 import sys
@@ -24,17 +24,21 @@ def excerpts(items: Sequence[Item], group: str, label: str) -> list[Excerpt]:
 def describe(name: str, model: Model, items: Sequence[Item], group: str) -> None:
     threshold, listener = model.info.threshold, Listener(model, 0)
     drones, others = (listener.hear(excerpts(items, group, label)) for label in ("drone", "other"))
+    elsewhere = listener.hear([Excerpt(item.path) for item in items if item.source == "moodist"])
     print(
         f"  {name:24} threshold {threshold:.1f}, recall {np.mean(drones.scores >= threshold):.3f}, "
         f"false positives {np.mean(others.scores >= threshold):.3f}, "
-        f"{others.alarms(others.scores, threshold)} false alarms in {3600 * others.hours:.0f} s"
+        f"{others.alarms(others.scores, threshold)} false alarms in {3600 * others.hours:.0f} s; "
+        f"on moodist {elsewhere.alarms(elsewhere.scores, threshold)} false alarms"
     )
 
 
 def main() -> None:
-    items = select(read_data_set(sys.argv[1]), ["source=respeaker-field"], [])
+    items = select(read_data_set(sys.argv[1]), ["source=respeaker-field,moodist"], [])
     model = load_model(sys.argv[2])
-    for learned, tested in permutations(sorted({item.group for item in items})):
+    for learned, tested in permutations(
+        sorted({item.group for item in items if item.label == "drone"})
+    ):
         print(f"adapted on {learned}, tested on {tested}")
         describe("before", model, items, tested)
         for name, flights in (

@@ -138,6 +138,7 @@ def _describe(result: "Adaptation", per_hour: float) -> None:
         ("Windows marked false detected", "marked_false_share"),
         ("Recall on flights", "flight_recall"),
         ("Recall on simulated drones, {} to {} dB".format(*SIMULATED_SNR_DB), "simulated_recall"),
+        ("Simulated engines, music and the like detected", "confuser_share"),
     ):
         if not math.isnan(getattr(result.before, field)):
             rows.append([name, *(f"{getattr(side, field):.1%}" for side in both)])

@@ -23,6 +23,7 @@ _MOST_WINDOWS = 6000
 _WIDTH = 0.25
 """A bump's squared radius, as a share of the mean squared distance between two drones."""
 _STIFFNESS = 0.3
+_FLIGHT_SHARE = 0.25
 _INAUDIBLE_MARGIN = -4.0
 """A flight's window below this is taken to hold no audible drone, whatever its label."""
 
@@ -76,9 +77,13 @@ class Correction:
 
 
 def fit_correction(
-    others: Sequence[Heard], flights: Heard, simulated: Heard, threshold: float
+    others: Sequence[Heard], flights: Heard, simulated: Heard, confusers: Heard, threshold: float
 ) -> Correction:
-    """Push the site's sounds down and its flights up, while simulated drones hold their scores."""
+    """Push the site's sounds down and its flights up.
+
+    Simulated drones may not fall, nor simulated confusers rise: they stand for what the site has
+    not heard yet.
+    """
     nothing = Correction(np.empty((0, 0), np.float32), np.empty(0), 1.0)
     if len(simulated) < 2 or not simulated.embeddings.size:
         return nothing
@@ -88,10 +93,17 @@ def fit_correction(
     lessons = [(heard, -1, np.full(len(heard), threshold - _MARGIN)) for heard in others]
     lessons.append((flights, 1, np.full(len(flights), threshold + _MARGIN / 2)))
     lessons.append((simulated, 1, np.minimum(simulated.scores, threshold + _MARGIN)))
+    lessons.append((confusers, -1, np.maximum(confusers.scores, threshold - 2 * _MARGIN)))
     lessons = [lesson for lesson in lessons if len(lesson[0])]
     embeddings = np.concatenate([heard.embeddings for heard, _, _ in lessons])
     signs = np.concatenate([np.full(len(heard), sign) for heard, sign, _ in lessons])
     shortfalls = signs * np.concatenate([targets - heard.scores for heard, _, targets in lessons])
+    # Raising scores invites false alarms, so flights count only as far as drone-free sound can
+    # contradict them.
+    flight_weight = min(1, _FLIGHT_SHARE * sum(map(len, others)) / max(len(flights), 1))
+    weights = np.concatenate(
+        [np.full(len(h), flight_weight if h is flights else 1) for h, _, _ in lessons]
+    )
     if not (shortfalls > 0).any():
         return nothing
 
@@ -104,7 +116,7 @@ def fit_correction(
         left = np.maximum(shortfalls - bumps @ heights, 0)
         soft = np.sqrt(1 + left**2)  # Grows linearly, so that a wrong label cannot dominate.
         tension = _STIFFNESS * overlaps @ heights
-        return soft.sum() + heights @ tension / 2, tension - (left / soft) @ bumps
+        return weights @ soft + heights @ tension / 2, tension - (weights * left / soft) @ bumps
 
     best = minimize(
         cost, np.zeros(len(centres)), jac=True, method="L-BFGS-B", options={"maxiter": 200}

@@ -1,4 +1,4 @@
-"""What a model makes of a site's recordings, and of simulated drones flown over them."""
+"""What a model makes of a site's recordings, and of simulated sounds added to them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,14 +13,15 @@ from ...decision.events import EventRule, find_events
 from ...decision.model import Model
 from ...decision.records import Window
 from ...simulation.acoustics import Sound, amplitude
+from ...simulation.confusers import CONFUSERS, confuser
 from ...simulation.rotors import Airframe, Multirotor
 from ..progress import track
 from ..sensor_data import audio_of, sound_stretches
 
 SIMULATED_SNR_DB = (-10, 10)
 _SNR_BAND_HZ = (150, 5000)
-_SIMULATED_PER_S = 2.0
-_MOST_SIMULATED = 1200
+_SIMULATED_PER_S = 2.5
+_MOST_SIMULATED = 1500
 _PAUSE_S = 100.0  # Between recordings on the joint clock, so that no event spans two.
 
 
@@ -84,21 +85,22 @@ class Listener:
     def hear(self, excerpts: Sequence[Excerpt]) -> Heard:
         return _join([self._score(*stretch) for stretch in self._stretches(excerpts)])
 
-    def hear_with_drones(self, excerpts: Sequence[Excerpt]) -> tuple[Heard, Heard]:
-        """The sound as it is, and single windows of it with a random multirotor added."""
+    def hear_with_visitors(self, excerpts: Sequence[Excerpt]) -> tuple[Heard, Heard, Heard]:
+        """The sound as it is, and some of its windows with a multirotor or a confuser added."""
+        rng, front_end = self._rng, self._front_end
         total_s = sum(audio_of(excerpt.path).duration_s for excerpt in excerpts)
-        per_s = min(_SIMULATED_PER_S, _MOST_SIMULATED / max(total_s, 1))
-        rate_hz, plain, mixed = self._front_end.sample_rate_hz, [], []
+        per_window = front_end.hop_s * min(_SIMULATED_PER_S, _MOST_SIMULATED / total_s)
+        rate_hz, plain, drones, confusers = front_end.sample_rate_hz, [], [], []
+        seconds = math.ceil(front_end.window_s)
         for start_s, samples in self._stretches(excerpts):
             plain.append(heard := self._score(start_s, samples))
-            for row in self._rng.integers(
-                len(heard), size=self._rng.poisson(per_s * len(heard) * self._front_end.hop_s)
-            ):
-                first, last = np.rint((heard.spans_s[row] - start_s) * rate_hz).astype(int)
-                mixed.append(
-                    self._score(heard.spans_s[row, 0], self._add_drone(samples[first:last]))
-                )
-        return _join(plain), _join(mixed)
+            for span_s in rng.choice(heard.spans_s, rng.poisson(per_window * len(heard))):
+                window = samples[slice(*np.rint((span_s - start_s) * rate_hz).astype(int))]
+                drone = Multirotor(Airframe.random(rng), rate_hz, int(rng.integers(2**32)))
+                other = confuser(rng.choice(CONFUSERS), rng, seconds, rate_hz)
+                drones.append(self._score(span_s[0], self._mix(window, drone.read(len(window)))))
+                confusers.append(self._score(span_s[0], self._mix(window, other[: len(window)])))
+        return _join(plain), _join(drones), _join(confusers)
 
     def _stretches(self, excerpts: Sequence[Excerpt]) -> Iterator[tuple[float, Sound]]:
         front_end, clock_s = self._front_end, 0.0
@@ -127,15 +129,11 @@ class Listener:
         embeddings = outputs.get("embedding", np.empty((len(scores), 0), np.float32))
         return Heard(np.column_stack([starts_s, starts_s + length_s]), scores, embeddings)
 
-    def _add_drone(self, samples: Sound) -> Sound:
-        rng, rate_hz = self._rng, self._front_end.sample_rate_hz
-        drone = Multirotor(Airframe.random(rng), rate_hz, int(rng.integers(2**32))).read(
-            len(samples)
-        )
-        band = slice(*(hz * len(samples) // rate_hz for hz in _SNR_BAND_HZ))
-        site_level, drone_level = np.linalg.norm(np.fft.rfft([samples, drone])[:, band], axis=1)
-        gain = amplitude(rng.uniform(*SIMULATED_SNR_DB)) * site_level / drone_level
-        return samples + drone * np.float32(gain)
+    def _mix(self, site: Sound, visitor: Sound) -> Sound:
+        band = slice(*(hz * len(site) // self._front_end.sample_rate_hz for hz in _SNR_BAND_HZ))
+        site_level, level = np.linalg.norm(np.fft.rfft([site, visitor])[:, band], axis=1)
+        gain = amplitude(self._rng.uniform(*SIMULATED_SNR_DB)) * site_level / (level + 1e-9)
+        return site + visitor * np.float32(gain)
 
 
 def _join(parts: Sequence[Heard]) -> Heard:

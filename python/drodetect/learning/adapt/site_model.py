@@ -32,9 +32,10 @@ class Performance:
     threshold: float
     false_alarms: int
     false_positive_share: float
+    simulated_recall: float
+    confuser_share: float
     marked_false_share: float
     flight_recall: float
-    simulated_recall: float
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,13 @@ class Adaptation:
 class _Material:
     site: Heard
     simulated: Heard
+    confusers: Heard
     marked_false: Heard
     flights: Heard
 
     def split(self, start: float, end: float) -> "tuple[_Material, _Material]":
         """What lies outside and inside these shares of each kind of sound."""
-        clocks = (self.site, self.site, self.marked_false, self.flights)
+        clocks = (self.site, self.site, self.site, self.marked_false, self.flights)
         cuts = [
             (heard, clock.moment_s(start), clock.moment_s(end))
             for heard, clock in zip(vars(self).values(), clocks, strict=True)
@@ -72,15 +74,13 @@ class _Material:
 
     def fit(self, threshold: float) -> Correction:
         return fit_correction(
-            [self.site, self.marked_false], self.flights, self.simulated, threshold
+            [self.site, self.marked_false], self.flights, self.simulated, self.confusers, threshold
         )
 
     def performance(self, threshold: float, correction: Correction | None = None) -> Performance:
         scores = [correction.scores(h) if correction else h.scores for h in vars(self).values()]
-        site, simulated, marked, flights = (ratio((s >= threshold).sum(), len(s)) for s in scores)
-        return Performance(
-            threshold, self.site.alarms(scores[0], threshold), site, marked, flights, simulated
-        )
+        shares = (ratio((s >= threshold).sum(), len(s)) for s in scores)
+        return Performance(threshold, self.site.alarms(scores[0], threshold), *shares)
 
 
 def adapt(
@@ -95,13 +95,15 @@ def adapt(
 ) -> Adaptation:
     """Write the site's model. The last quarter of each kind of sound only judges it."""
     listener = Listener(model, seed)
-    heard, simulated = listener.hear_with_drones(site)
+    heard, simulated, confusers = listener.hear_with_visitors(site)
     if heard.hours * 3600 < LEAST_SITE_S:
         raise InputError(
             f"{site[0].path}: {heard.hours * 3600:.0f} s of sound that is not digital silence; "
             f"adapting needs {LEAST_SITE_S} s at the very least, and hours to be sure of a rate"
         )
-    material = _Material(heard, simulated, listener.hear(marked_false), listener.hear(flights))
+    material = _Material(
+        heard, simulated, confusers, listener.hear(marked_false), listener.hear(flights)
+    )
     fitted, kept = material.split(_FITTED_SHARE, 1)
     usual = model.info.threshold
 
