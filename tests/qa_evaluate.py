@@ -36,6 +36,8 @@ def test_metrics_equal_scikit_learns(seed, count):
     assert counts.balanced_accuracy == pytest.approx(
         metrics.balanced_accuracy_score(truth, detected)
     )
+    even = np.where(truth, 1 / truth.sum(), 1 / (~truth).sum())
+    assert counts.even_f1 == pytest.approx(metrics.f1_score(truth, detected, sample_weight=even))
     weights = rng.integers(1, 4, len(truth))
     options = {"sample_weight": weights}
     false, recall, _ = metrics.roc_curve(truth, scores, drop_intermediate=False, **options)

@@ -58,6 +58,11 @@ class Confusion:
         return ratio(drones * self.f1 + others * other_f1, drones + others)
 
     @property
+    def even_f1(self) -> float:
+        """Of the drone class, were there as many windows without a drone as with one."""
+        return 2 * self.recall / (2 + self.recall - self.specificity)
+
+    @property
     def balanced_accuracy(self) -> float:
         return (self.recall + self.specificity) / 2
 

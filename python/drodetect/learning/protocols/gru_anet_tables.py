@@ -43,9 +43,13 @@ def _confusion(result: Mapping[str, Any], condition: str = "clean") -> Confusion
     return Confusion.of(result["is_drone"], result[condition] >= 0)
 
 
+def _f1s(counts: Confusion) -> list[str]:
+    return [percent(f1) for f1 in (counts.f1, counts.weighted_f1, counts.even_f1)]
+
+
 def _networks(split: str, results: Results, options: Mapping[str, Any]) -> Table:
     def rates(c: Confusion) -> list[str]:
-        return [percent(rate) for rate in (c.accuracy, c.precision, c.recall, c.f1, c.weighted_f1)]
+        return [*map(percent, (c.accuracy, c.precision, c.recall)), *_f1s(c)]
 
     rows: list[list[Any]] = []
     for network, result in results.items():
@@ -62,9 +66,10 @@ def _networks(split: str, results: Results, options: Mapping[str, Any]) -> Table
         *result["sizes"]
     )
     note += f"; {always.tp} test windows hold a drone."
+    note += " Even F1 is the drone class's, with both classes counted equally."
     if options["augment"]:
         note += " Trained with added noise, which the paper does not do."
-    columns += ["Drone F1", "Weighted F1", "Paper's F1"]
+    columns += ["Drone F1", "Weighted F1", "Even F1", "Paper's F1"]
     return Table(f"Networks: {split}", columns, rows, note)
 
 
@@ -88,14 +93,14 @@ def _noise(split: str, results: Results, options: Mapping[str, Any]) -> Table:
     for network in filter(results.__contains__, NOISE_NETWORKS):
         for level_db, paper_f1 in zip(NOISE_LEVELS_DB, NOISE_NETWORKS[network], strict=True):
             counts = [_confusion(results[network], f"{noise} {level_db}") for noise in _NOISES]
-            cells = [f"{percent(c.f1)} / {percent(c.weighted_f1)}" for c in counts]
+            cells = [" / ".join(_f1s(c)) for c in counts]
             rows.append([network, level_db, *cells, paper_f1])
     origins = [
         f"{noise.title()} ({'recorded' if options[f'{noise}_noise'] else 'simulated'})"
         for noise in _NOISES[1:]
     ]
     columns = ["Network", "SNR, dB", "White", *origins, "Paper's F1"]
-    return Table(f"Noise: {split}", columns, rows, "Drone F1 / weighted F1, per cent.")
+    return Table(f"Noise: {split}", columns, rows, "Drone F1 / weighted F1 / even F1, per cent.")
 
 
 def _cost(results: Results) -> Table:
