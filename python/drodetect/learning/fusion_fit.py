@@ -69,7 +69,7 @@ class Outcome:
 
 
 def candidates() -> list[FusionRule]:
-    """The default comes first, then the more cautious, since the first of equals is chosen."""
+    """In order of preference: the default, then from cautious to bold."""
     grid = [
         FusionRule(rf_weight=weight, coincidence_bonus=round(-share * weight * NO_LINK_SCORE, 3))
         for share in _BONUS_SHARES
@@ -85,12 +85,19 @@ def fit_rule(
     *,
     lowest_threshold: float = -math.inf,
 ) -> tuple[FusionRule, Outcome]:
-    """The best of `rules`, each at the lowest threshold that keeps within `false_alarms`."""
+    """Each rule gets the lowest threshold that keeps within `false_alarms`.
+
+    The first whose misses are within one standard error of the fewest is chosen: a smaller gain
+    is luck, and a bolder rule pays for it elsewhere in false alarms.
+    """
     fits = [
         _fit_threshold(trials, rule, false_alarms, lowest_threshold)
         for rule in rules or candidates()
     ]
-    return min(fits, key=lambda fit: (max(fit[1].false_alarms, false_alarms), fit[1].missed))
+    attainable = max(false_alarms, min(outcome.false_alarms for _, outcome in fits))
+    fits = [fit for fit in fits if fit[1].false_alarms <= attainable]
+    fewest = min(outcome.missed for _, outcome in fits)
+    return next(fit for fit in fits if fit[1].missed <= fewest + math.sqrt(fewest))
 
 
 def _fit_threshold(

@@ -22,7 +22,7 @@ class Flight:
     def draw(cls, seed: int, scene_s: float) -> "Flight":
         """A pass near the origin, with quiet before and after it however long the scene is."""
         rng = np.random.default_rng([seed, 8])
-        start_s, end_s = (share * scene_s for share in _VISIT_SHARE)
+        start_s, end_s = (round(share * scene_s, 6) for share in _VISIT_SHARE)
         course = np.exp(2j * np.pi * rng.random())
         nearest_m = 1j * course * rng.choice([-1, 1]) * rng.uniform(10, 20)
         half_m = course * min(_FARTHEST_M, rng.uniform(5, 10) * (end_s - start_s) / 2)
