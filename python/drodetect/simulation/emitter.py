@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -19,7 +20,7 @@ from .modulation import Samples, butterworth, phasor, ramped
 PIECE = np.dtype(
     [("start_s", "f8"), ("duration_s", "f8"), ("center_hz", "f8"), ("tape_s", "f8"), ("gain", "c8")]
 )
-Pieces = NDArray[np.void]
+Pieces = NDArray[Any]
 OVERHANG_S = 0.05
 """A second's pieces are over this long after it."""
 NARROW_HZ = 3e6
