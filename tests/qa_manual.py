@@ -21,7 +21,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("models
 # These name another machine, serve until stopped, or take minutes. Their own tests run them; here
 # their options are checked.
 ONLY_PARSED = re.compile(
-    r"HOST|\.\./shared|^drodetect (serve|demo|reproduce)|--recipe (default|fusion)"
+    r"HOST|\.\./shared|^drodetect (serve|demo|reproduce)|--recipe default|fusion\.json"
 )
 # Appended, so that what would run for long is brief, and takes a free port.
 BRIEFLY = {
