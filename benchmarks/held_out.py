@@ -6,10 +6,11 @@ Run: python benchmarks/held_out.py MANIFEST SOURCE,... MODEL...
 
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
-from gnuradio.drodetect.decision.model import load_model
 from gnuradio.drodetect.learning.adapt.site_model import most_per_hour
+from gnuradio.drodetect.learning.evaluation.detectors import model_detector
 from gnuradio.drodetect.learning.evaluation.scoring import Scored, score
 from gnuradio.drodetect.recordings.manifest import read_data_set, select
 
@@ -45,7 +46,8 @@ def main() -> None:
     items = select(read_data_set(manifest), [f"source={sources}"], [])
     for path in models:
         print(path)
-        scored = [score(item, load_model(path)) for item in items]
+        detector = model_detector(Path(path))
+        scored = [score(item, detector) for item in items]
         describe([s for s in scored if len(s.margins)])
 
 

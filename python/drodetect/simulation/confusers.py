@@ -189,8 +189,8 @@ def _flying_insects(s: _Studio) -> Sound:
     wingbeat_hz, parts = s.between(120, 650), []
     count = s.rng.choice([1, 1, 1, 2, 9])
     for _ in range(count):
-        pitch_hz = wingbeat_hz * s.rng.lognormal(0, 0.13)
-        pitch_hz *= s.drift(s.between(0.7, 3), s.between(0.015, 0.07))
+        own_hz = wingbeat_hz * s.rng.lognormal(0, 0.13)
+        pitch_hz = own_hz * s.drift(s.between(0.7, 3), s.between(0.015, 0.07))
         loudness = s.drift(s.between(0.4, 2), s.rng.uniform(0.5, 1.1))
         parts.append(s.tone(pitch_hz, s.rng.uniform(0.9, 2), loudness))
     return _mix(parts)

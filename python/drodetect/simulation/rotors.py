@@ -143,7 +143,7 @@ class Multirotor:
 
     def _next_second(self) -> Sound:
         count = self._sample_rate_hz
-        times_s = self._seconds_made + np.arange(CONTROL_RATE_HZ + 1) / CONTROL_RATE_HZ
+        times_s = np.arange(CONTROL_RATE_HZ + 1, dtype=float) / CONTROL_RATE_HZ + self._seconds_made
         self._seconds_made += 1
         speeds = self._speeds(times_s)
         loudness = speeds**2.5 * np.exp(self._fading_depth * self._fading(times_s))

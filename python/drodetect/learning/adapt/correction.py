@@ -136,7 +136,8 @@ def _bumps(
 
 def _spread_out(points: NDArray[np.float32]) -> NDArray[np.float32]:
     """Each next point is the farthest from those already chosen."""
-    chosen, distances = [], np.full(len(points), np.inf)
+    chosen: list[NDArray[np.float32]] = []
+    distances = np.full(len(points), np.inf)
     while len(chosen) < _MOST_CENTRES and distances.max() > 0:
         chosen.append(points[distances.argmax()])
         distances = np.minimum(distances, np.square(points - chosen[-1]).sum(axis=1))

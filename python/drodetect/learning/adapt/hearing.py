@@ -71,7 +71,7 @@ class Heard:
         near[1:] |= near[:-1].copy()  # The first low window still ends a run.
         near[:1] = True
         rows = zip(self.spans_s[near].tolist(), scores[near].tolist(), strict=True)
-        return len(find_events(Window("audio", *span, s, threshold, "") for span, s in rows))
+        return len(find_events(Window("audio", a, b, s, threshold, "") for (a, b), s in rows))
 
 
 class Listener:

@@ -52,7 +52,7 @@ def fit(
     frame_counts: Sequence[int] = FRAME_COUNTS,
     rate: float = 0.015,
 ) -> None:
-    network.to(memory_format=torch.channels_last).train()
+    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     matrices = [p for p in network.parameters() if p.dim() > 1 and len(p) > 1]
     rest = [p for p in network.parameters() if p.dim() == 1 or len(p) == 1]
     optimisers = _Muon(matrices, rate), torch.optim.AdamW(rest, 4e-3, fused=True)
