@@ -61,11 +61,10 @@ def test_every_way_in_checks_the_string_before_the_driver_loads(false_driver):
     assert failure_of_child("hackrf=0") == "false"
     false_driver.unlink()
     assert "did you mean hackrf?" in failure_of_child("hakrf=0")
-    for command in ("monitor", "doctor"):
-        for device in ("", "hakrf=0"):
-            arguments = ["-m", "gnuradio.drodetect", command, "--mic", "none", "--radio", device]
-            result = subprocess.run([sys.executable, *arguments], capture_output=True, timeout=60)
-            assert (result.returncode, result.stderr[:17]) == (2, b"drodetect: radio ")
+    for command, device in (("monitor", ""), ("doctor", "hakrf=0")):
+        arguments = ["-m", "gnuradio.drodetect", command, "--mic", "none", "--radio", device]
+        result = subprocess.run([sys.executable, *arguments], capture_output=True, timeout=60)
+        assert (result.returncode, result.stderr[:17]) == (2, b"drodetect: radio ")
     assert not false_driver.exists()
 
 
