@@ -11,7 +11,7 @@ from ..rf.survey import PsdSettings
 from .model import load_model
 from .records import Window
 
-_SAME_TUNING_HZ = 10e3
+SAME_TUNING_HZ = 10e3
 
 
 class PsdScorer:
@@ -48,7 +48,7 @@ class PsdScorer:
         """An unknown tuning, on either side, is taken on trust."""
         if not (center_hz and self.center_hz):
             return True
-        return abs(center_hz - self.center_hz) <= _SAME_TUNING_HZ
+        return abs(center_hz - self.center_hz) <= SAME_TUNING_HZ
 
     def score(self, psd: Psd) -> Window | None:
         """None for a spectrum of another tuning."""

@@ -78,7 +78,7 @@ class HopperFinder:
     """Remembers the last three seconds of bursts, across retunes, and fits each mode to them."""
 
     def __init__(self) -> None:
-        self._bursts = np.empty(0, _BURST)
+        self._bursts: NDArray[Any] = np.empty(0, _BURST)
 
     def find(self, surveys: Sequence[Survey]) -> list[Link]:
         """The links that sent a burst within these surveys, which follow the last call's."""
