@@ -44,10 +44,14 @@ class MonoConverter:
             self._resampler = soxr.ResampleStream(input_rate_hz, output_rate_hz, 1)
 
     def push(self, frames: NDArray[np.float32], *, last: bool = False) -> NDArray[np.float32]:
-        """Mono samples for frames [n, channels]. Some are held back until `last`."""
-        tracks = frames.T[list(self._candidates)]
-        if not np.isfinite(tracks).all():
-            np.nan_to_num(tracks, copy=False, nan=0, posinf=0, neginf=0)
+        """Mono samples for frames [n, channels]. Some are held back until `last`.
+
+        Mono frames at the output's rate come back as a view.
+        """
+        tracks = frames.T if frames.shape[1] == 1 else frames.T[list(self._candidates)]
+        # One BLAS pass, where isfinite would make an array.
+        if not np.isfinite(np.vdot(tracks, tracks)):
+            tracks = np.nan_to_num(tracks, nan=0, posinf=0, neginf=0)
         mono = tracks[0] if len(tracks) == 1 else self._follow(tracks, last)
         return self._resampler.resample_chunk(mono, last) if self._resampler else mono
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..decision.rf_psd import SAME_TUNING_HZ
 from ..errors import InputError
 from ..recordings.manifest import Item
 from ..recordings.recording import open_recording
 from ..rf.psd import Psd, PsdAverager
 from .psd_svm import psd_front_end
 
-_SAME_TUNING_HZ = 10e3
 _SIZES = ("fft_size", "hop", "bins", "window_s")
 
 
@@ -29,7 +29,7 @@ def spectra(path: Path, front_end: Mapping[str, Any]) -> Iterator[Psd]:
         raise InputError(f"{path}: has {own_hz / 1e6:g} MS/s; the model is for {rate_hz / 1e6:g}")
     psd, window_s = None, front_end["window_s"]
     for psd in _any_spectra(path, {name: front_end[name] for name in _SIZES}):
-        if center_hz and psd.center_hz and abs(psd.center_hz - center_hz) > _SAME_TUNING_HZ:
+        if center_hz and psd.center_hz and abs(psd.center_hz - center_hz) > SAME_TUNING_HZ:
             raise InputError(
                 f"{path}: is tuned to {psd.center_hz / 1e6:g} MHz; "
                 f"the model is for {center_hz / 1e6:g} alone"
