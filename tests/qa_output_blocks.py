@@ -131,6 +131,7 @@ def test_a_companion_flowgraph_with_every_output(tmp_path, mosquitto, web_receiv
         "metadata": {"file_format": 1},
     }
     del graph["options"]["name"], graph["options"]["id"]
+    pytest.importorskip("gnuradio.grc", reason="this GNU Radio has no Companion")
     (tmp_path / "alerts.grc").write_text(yaml.safe_dump(graph))
     compiler = [sys.executable, shutil.which("grcc"), "-o", tmp_path, tmp_path / "alerts.grc"]
     subprocess.run(compiler, env=os.environ | {"GRC_BLOCKS_PATH": str(ROOT / "grc")}, check=True)
