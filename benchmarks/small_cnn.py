@@ -17,7 +17,7 @@ from gnuradio.drodetect.learning.default_model.recipe import export, real_clips
 from gnuradio.drodetect.recordings.manifest import read_data_set, select
 from torch import Tensor, nn
 
-STEPS = 2500
+STEPS = 5000
 INGREDIENTS = Ingredients(0, 0, shift_bands=14, colouring=False, mining=0)
 FRONT_END = RotorLineFrontEnd(window_s=2.0)
 
