@@ -8,20 +8,23 @@ import sys
 from pathlib import Path
 
 import pytest
+import soundfile
 from conftest import ROOT
 from gnuradio import drodetect
 from gnuradio.drodetect.cli.main import main
+from gnuradio.drodetect.outputs.log import Log
 from gnuradio.drodetect.outputs.log_file import default_log_path
 from gnuradio.drodetect.simulation.scene import Scene
 from gnuradio.drodetect.simulation.scene_folder import write_scene
 from support_core import write_sound
 from support_devices import hackrf, pulse  # noqa: F401
+from support_station import drone_sound
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("models/*.md")]
 # These name another machine, serve until stopped, or take minutes. Their own tests run them; here
 # their options are checked.
 ONLY_PARSED = re.compile(
-    r"HOST|\.\./shared|^drodetect (serve|demo|reproduce)|--recipe default|fusion\.json"
+    r"HOST|\.\./shared|^drodetect (serve|demo|reproduce|companion)|--recipe default|fusion\.json"
 )
 # Appended, so that what would run for long is brief, and takes a free port.
 BRIEFLY = {
@@ -47,8 +50,14 @@ def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     write_scene(Scene(1, 4), folder / "flight")
     write_scene(Scene(2, 6, drone=False, traffic="light"), folder / "yard")
+    write_scene(Scene(3, 40, drone=False), folder / "quiet-days", rf=False)
+    write_scene(Scene(4, 40), folder / "flights", rf=False)
     (folder / "night").symlink_to("flight")
-    (folder / "recording.wav").symlink_to("flight/audio.wav")
+    for name in ("recording.wav", "new.wav"):
+        (folder / name).symlink_to("flight/audio.wav")
+    soundfile.write(folder / "six-channel.wav", drone_sound(3), 16_000)
+    (folder / "microphones.csv").write_text("x,y\n-0.032,0\n0,-0.032\n0.032,0\n0,0.032\n")
+    Log(folder / "station.sqlite").close()
     for suffix in ("meta", "data"):
         (folder / f"capture.sigmf-{suffix}").symlink_to(f"flight/rf.sigmf-{suffix}")
     (folder / "field").mkdir()
