@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
+from .fft import rfft
 from .mono import microphone_channels
 
 SOUND_SPEED_M_PER_S = 343.0
@@ -66,7 +67,7 @@ class BearingFinder:
         self._sample_rate_hz = sample_rate_hz
         self._frame = 2 ** round(np.log2(_FRAME_S * sample_rate_hz))
         self._hop = self._frame * 3 // 4
-        self._taper = np.hanning(self._frame + 1)[:-1]
+        self._taper = np.hanning(self._frame + 1)[:-1].astype(np.float32)
         frequencies_hz = np.fft.rfftfreq(self._frame, 1 / sample_rate_hz)
         self._bins = slice(*np.searchsorted(frequencies_hz, _BAND_HZ))
         self._prepare_steering(positions_m, frequencies_hz[self._bins])
@@ -109,7 +110,7 @@ class BearingFinder:
         for start in range(0, count * self._hop, self._hop):
             piece = tracks[:, start : start + self._frame]
             piece = np.where(np.isfinite(piece), piece, 0) * self._taper
-            spectrum = np.fft.rfft(piece)[:, self._bins].astype(np.complex64)
+            spectrum = rfft(piece)[:, self._bins].astype(np.complex64)
             magnitude = np.abs(spectrum) + np.float32(1e-15)
             spectrum *= 1 / magnitude
             cross = spectrum[self._first] * spectrum[self._second].conj()

@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-import ducc0
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from .fft import rfft
 from .mel_matrices import bands_of, cepstral_basis, mel_filters, pcen_smoother, taper
 
 KINDS = ("mfcc", "log-mel", "pcen")
@@ -105,8 +105,7 @@ class MelFrontEnd:
         padded, spectra, power = (a[: math.prod(shape)].reshape(*shape, -1) for a in self._scratch)
         # Unlike multiply, einsum does not pass strided rows through a buffer.
         np.einsum("...i,i->...i", frames, self._taper, out=padded[..., : self.frame_size])
-        # ducc's FFT is nearly twice as fast as SciPy's, and ten times NumPy 1's.
-        ducc0.fft.r2c(padded, axes=(len(shape),), out=spectra)
+        rfft(padded, spectra)
         return np.asarray(np.square(np.abs(spectra, out=power), out=power))
 
     def _mel_energies(self, frames: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from .fft import rfft
 
 Floats = NDArray[np.float32]
 
@@ -43,7 +44,7 @@ def frame_count(seconds: float) -> int:
 def spectra(samples: Floats) -> NDArray[np.complexfloating]:
     """[..., frames, BINS] for samples [..., n]."""
     frames = sliding_window_view(samples, FRAME, axis=-1)[..., ::FRAME_HOP, :]
-    return np.fft.rfft(frames * _TAPER)
+    return rfft(frames * _TAPER)
 
 
 @lru_cache(maxsize=64)
