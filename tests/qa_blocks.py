@@ -1,9 +1,11 @@
 """The blocks under the real scheduler."""
 
+import gc
 import subprocess
 import sys
 import textwrap
 import threading
+from pathlib import Path
 
 import pytest
 from gnuradio import blocks, drodetect, gr
@@ -118,3 +120,16 @@ def test_a_file_that_differs_from_the_flowgraph_is_refused(tmp_path):
         drodetect.InputError, match="16000 Hz, but the flowgraph is set to 1 at 48000"
     ):
         drodetect.audio_file_source(write_sound(tmp_path / "a.wav", 1), 48_000, 1)
+
+
+def test_replays_leave_no_buffers_behind(tmp_path, tone_model):
+    def mappings_after(replays):
+        for _ in range(replays):
+            drodetect.detect(tmp_path / "a.wav", audio_model=tone_model)
+            drodetect.detect(tmp_path / "gqrx_20260101_000000_2450000000_10000000_fc.raw")
+        gc.collect()
+        return Path("/proc/self/maps").read_text().count(" rw-s ")
+
+    write_sound(tmp_path / "a.wav", 2)
+    sound(3).tofile(tmp_path / "gqrx_20260101_000000_2450000000_10000000_fc.raw")
+    assert mappings_after(1) == mappings_after(10)

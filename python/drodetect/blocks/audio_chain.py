@@ -10,10 +10,11 @@ from ..decision.audio_scorer import AudioScorer
 from ..decision.model import load_model
 from ..recordings.geometry import read_array
 from .audio_classifier import AudioClassifier
+from .chain import Chain
 from .tags import audio_item
 
 
-class audio_chain(gr.hier_block2):
+class audio_chain(Chain):
     """Frames of sound in, windows out of `scores`: channel choice, resampling, front end, model.
 
     `model` is a model file; empty for the shipped one. `channel` counts from 0; -1 picks a live
@@ -38,8 +39,7 @@ class audio_chain(gr.hier_block2):
             array_m=array_m,
         )
         frames = gr.io_signature(1, 1, audio_item(channels).itemsize)
-        super().__init__("audio_chain", frames, gr.io_signature(0, 0, 0))
+        super().__init__("audio_chain", frames)
         self._classifier = AudioClassifier(scorer, channels)
-        self.message_port_register_hier_out("scores")
         self.connect(self, self._classifier)
-        self.msg_connect(self._classifier, "scores", self, "scores")
+        self.expose(self._classifier, "scores")

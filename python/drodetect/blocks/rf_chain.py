@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from gnuradio import gr
-
 from ..errors import InputError
 from ..rf.survey import PsdSettings, native_arguments
+from .chain import Chain
 from .link_scorer import link_scorer
 from .native import link_finder
 
 
-class rf_chain(gr.hier_block2):
+class rf_chain(Chain):
     """IQ in, windows out of `scores`: link signatures, and a site's PSD-SVM if one is named.
 
     `center_hz` is the tuning until an `rx_freq` tag names it; 0 for unknown. `model` is a PSD-SVM.
@@ -35,11 +34,9 @@ class rf_chain(gr.hier_block2):
             finder = link_finder(*native_arguments(sample_rate, sample_format, center_hz, psd))
         except ValueError as error:
             raise InputError(f"{model}: the model's front end is unusable ({error})") from error
-        super().__init__("rf_chain", finder.input_signature(), gr.io_signature(0, 0, 0))
+        super().__init__("rf_chain", finder.input_signature())
         self._finder, self._scorer = finder, scorer
-        self.message_port_register_hier_out("scores")
-        self.message_port_register_hier_out("surveys")
         self.connect(self, finder)
         self.msg_connect(finder, "surveys", scorer, "in")
-        self.msg_connect(finder, "surveys", self, "surveys")
-        self.msg_connect(scorer, "scores", self, "scores")
+        self.expose(finder, "surveys")
+        self.expose(scorer, "scores")

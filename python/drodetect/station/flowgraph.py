@@ -47,6 +47,7 @@ class DetectorFlowgraph(gr.top_block):
         patience = {} if live else {"patience_s": 0.0}
         self.fusion = fusion(options.fusion_rule, None, **patience)
         self._decisions: Any = self.fusion
+        self._chains: list[Any] = []
 
     def add_audio(self, source: Any, sample_rate_hz: float, channels: int) -> Any:
         """Connect a source of frames to an audio chain, which is returned."""
@@ -108,7 +109,13 @@ class DetectorFlowgraph(gr.top_block):
     def add_output(self, output: Any) -> None:
         self.msg_connect(self._decisions, "records", output, "in")
 
+    def release(self) -> None:
+        """Free the buffers after the last run."""
+        for chain in self._chains:
+            chain.release()
+
     def _add_chain(self, source: Any, chain: Any) -> Any:
+        self._chains.append(chain)
         self.connect(source, chain)
         self.msg_connect(chain, "scores", self.fusion, "in")
         return chain

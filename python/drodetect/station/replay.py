@@ -30,7 +30,10 @@ def replay(
     try:
         flowgraph = replay_flowgraph(recording, options)
         flowgraph.add_output(record_sink(receive))
-        run(flowgraph)
+        try:
+            run(flowgraph)
+        finally:
+            flowgraph.release()
         if not scored:
             raise InputError(f"too short to score ({recording.duration_s:.3g} s)")
     except DrodetectError as error:
