@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gnuradio.drodetect  # noqa: F401 - first, since it switches ONNX Runtime's telemetry off
 import pytest
 from hypothesis import settings
 

@@ -120,3 +120,15 @@ def test_real_drones_raise_events_and_helicopters_and_background_few(drodetect_c
     drones = {name for name in alarmed if "/drone/" in name}
     assert len(drones) >= 27
     assert len(alarmed - drones) <= 3
+
+
+def test_onnx_runtime_is_loaded_with_its_telemetry_off():
+    # The hook stops the program at the import, so that nothing is sent even if this fails.
+    program = (
+        "import os, sys; sys.addaudithook(lambda event, details: event == 'import' and "
+        "details[0] == 'onnxruntime' and sys.exit(os.getenv('ORT_DISABLE_TELEMETRY', 'unset')));"
+        "import gnuradio.drodetect.decision.model"
+    )
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    command = [sys.executable, "-c", program]
+    assert subprocess.run(command, env=environment, capture_output=True).stderr == b"1\n"

@@ -3,10 +3,14 @@
 Blocks load on first use, so importing the package costs nothing.
 """
 
+import os
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _NATIVE_BLOCKS = ("averaged_psd", "link_finder")
 # Each lives in blocks/<name>.py.

@@ -19,6 +19,9 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 
+# For a program that loaded ONNX Runtime before this package could switch its reports off.
+onnxruntime.disable_telemetry_events()
+
 FORMAT_VERSION = 1
 METADATA_KEY = "drodetect"
 MAX_MODEL_BYTES = 500_000_000
