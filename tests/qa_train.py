@@ -223,8 +223,11 @@ def test_unsound_requests_are_explained(manifest, tmp_path, columns, options, st
 
 
 def test_the_svms_need_no_torch(manifest, tmp_path):
-    script = "import sys; sys.modules['torch'] = None; import gnuradio.drodetect.cli.main as m"
-    script += "; m.main()"
+    script = (
+        "from importlib.machinery import PathFinder as P; find = P.find_spec; "
+        "P.find_spec = lambda name, *rest: None if name == 'torch' else find(name, *rest); "
+        "import gnuradio.drodetect.cli.main as m; m.main()"
+    )
     command = [sys.executable, "-c", script, "train", manifest, "--out", tmp_path / "m.onnx"]
     refused = subprocess.run([*command, "--recipe", "cnn"], capture_output=True, text=True)
     assert refused.returncode == 2 and "needs PyTorch" in refused.stderr

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from .svm import balanced_weights
 
@@ -37,13 +38,17 @@ def calibrate(
     drones, others = is_drone.sum(), (~is_drone).sum()
     target = np.where(is_drone, (drones + 1) / (drones + 2), 1 / (others + 2))
     weights = balanced_weights(is_drone)
-    fit = LogisticRegression(C=1e6, tol=1e-8).fit(
-        np.tile(standard, 2)[:, np.newaxis],
-        np.repeat([True, False], len(standard)),
-        sample_weight=np.concatenate([weights * target, weights * (1 - target)]),
-    )
-    slope = max(float(fit.coef_[0, 0]), _LEAST_SLOPE) / spread
-    intercept = float(fit.intercept_[0]) - slope * centre
+    terms = np.stack([standard, np.ones_like(standard)])
+
+    def loss_and_gradient(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        log_odds = line @ terms
+        losses = np.logaddexp(0, log_odds) - target * log_odds
+        errors = weights * (expit(log_odds) - target)
+        return float(np.mean(weights * losses)), terms @ errors / len(errors)
+
+    gain, offset = minimize(loss_and_gradient, [0.0, 0.0], jac=True, tol=1e-8).x.tolist()
+    slope = max(gain, _LEAST_SLOPE) / spread
+    intercept = offset - slope * centre
     negatives = np.sort(slope * raw_scores[~is_drone].astype(np.float64) + intercept)[::-1]
     allowed = int(false_positive_rate * others)
     # The step clears single-precision differences between the trainer and the model file.
