@@ -13,6 +13,8 @@ from .base import MessageBlock
 _SENSORS = ("audio", "rf", "fused")
 _POINT_S = 0.25
 _STALE_S = 5.0
+# Qt's vector sink falls many seconds behind if its items come one at a time.
+_COPIES = 16
 
 
 class score_traces(MessageBlock):
@@ -28,6 +30,7 @@ class score_traces(MessageBlock):
         self._alarm = False
         self._lamps: dict[str, bool] = {}
         self._drawn = time.monotonic()
+        self.set_output_multiple(_COPIES)
         for port in ("alarm", "listening"):
             self.message_port_register_out(pmt.intern(port))
 
@@ -51,8 +54,8 @@ class score_traces(MessageBlock):
         self._traces = np.roll(self._traces, -due, axis=1)
         for sensor, trace, output in zip(_SENSORS, self._traces, outputs, strict=True):
             trace[-due:] = fresh.get(sensor, 0.0)
-            output[0] = trace
-        return 1
+            output[:_COPIES] = trace
+        return _COPIES
 
     def _light(self, lamp: str, lit: bool) -> None:
         if self._lamps.get(lamp) != lit:
