@@ -72,12 +72,13 @@ def time_audio(folder: Path) -> None:
         path = write_sound(folder / f"{seconds}.wav", seconds)
         command(f"detect, one file of {seconds} s", "detect", path, "--json", seconds=seconds)
     command("  with --log", "detect", path, "--log", folder / "log.db", seconds=seconds)
-    clip = write_sound(folder / "clip.wav", CLIP_S)
-    (folder / "clips").mkdir()
-    for index in range(CLIPS):
-        shutil.copy(clip, folder / f"clips/{index}.wav")
-    label = f"detect, {CLIPS} clips of {CLIP_S} s"
-    command(label, "detect", folder / "clips", "--json", seconds=CLIPS * CLIP_S)
+    for seconds in (1, CLIP_S):
+        clip, clips = write_sound(folder / "clip.wav", seconds), folder / f"clips-{seconds}"
+        clips.mkdir()
+        for index in range(CLIPS):
+            shutil.copy(clip, clips / f"{index}.wav")
+        label = f"detect, {CLIPS} clips of {seconds} s"
+        command(label, "detect", clips, "--json", seconds=CLIPS * seconds)
     stereo = write_sound(folder / "stereo.flac", 500, 48_000, 2)
     command("detect, 500 s of 48 kHz stereo FLAC", "detect", stereo, seconds=500)
     six = write_sound(folder / "six.wav", 500, channels=6)
