@@ -10,12 +10,6 @@ from ..rf.survey import Survey
 from .base import MessageBlock
 
 
-def survey_to_message(survey: Survey) -> Any:
-    """The PDU that `link_finder` publishes."""
-    values = survey.to_values()
-    return pmt.cons(pmt.make_dict(), pmt.init_f64vector(len(values), values))
-
-
 def survey_from_message(message: Any) -> Survey:
     return Survey.from_values(pmt.f64vector_elements(pmt.cdr(message)))
 
