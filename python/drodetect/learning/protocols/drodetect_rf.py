@@ -22,7 +22,7 @@ from .study import Study, Table, percent
 
 KERNELS = ("linear", "rbf")
 FEATURE_NOISE_DB = (0.0, 0.5, 1.0, 2.0, 3.0, 5.0)
-"""Our copy of the paper lost its six levels; these are our reading."""
+"""The paper's six levels. It does not name their unit; dB is our reading."""
 REPEATS = 30
 _RATES = ("accuracy", "balanced_accuracy", "f1")
 
