@@ -6,7 +6,7 @@ from conftest import ROOT
 
 PACKAGE = ROOT / "python/drodetect"
 LAYERS = [
-    {"__version__", "assets", "chunk", "drodetect_python", "errors", "live_clock"},
+    {"__version__", "assets", "atomic", "chunk", "drodetect_python", "errors", "live_clock"},
     {"audio", "rf"},
     {"decision"},
     {"devices"},

@@ -2,12 +2,12 @@
 
 import json
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..atomic import replace_file
 from ..errors import InputError
 
 FORMAT = "drodetect-fusion"
@@ -56,9 +56,9 @@ class FusionRule:
     def save(self, path: Path, fitted: Mapping[str, Any] | None = None) -> None:
         """`fitted` tells a reader where the weights came from. The file is replaced atomically."""
         fields = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(self)}
-        partial = path.with_name(f".{path.name}.partial")
-        partial.write_text(json.dumps(fields | {"fitted": fitted or {}}, indent=2) + "\n")
-        os.replace(partial, path)
+        replace_file(
+            path, (json.dumps(fields | {"fitted": fitted or {}}, indent=2) + "\n").encode()
+        )
 
     @classmethod
     def load(cls, path: str | Path) -> "FusionRule":

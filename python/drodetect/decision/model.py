@@ -7,7 +7,6 @@ drone. It may give more outputs, such as `class_scores` [windows, classes].
 import hashlib
 import json
 import math
-import os
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +16,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from ..atomic import replace_file
 from ..errors import InputError
 
 # For a program that loaded ONNX Runtime before this package could switch its reports off.
@@ -123,6 +123,4 @@ def save_model(graph: bytes, info: ModelInfo, path: Path) -> None:
     model = onnx.load_from_string(graph)
     metadata = json.dumps({"format_version": FORMAT_VERSION, **asdict(info)})
     onnx.helper.set_model_props(model, {METADATA_KEY: metadata})
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(model.SerializeToString())
-    os.replace(partial, path)
+    replace_file(path, model.SerializeToString())

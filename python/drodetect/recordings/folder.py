@@ -1,12 +1,12 @@
 """The recording folder that `record` and `simulate` write."""
 
 import json
-import os
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from ..atomic import replace_file
 from ..errors import InputError
 
 FORMAT_VERSION = 1
@@ -44,9 +44,7 @@ def write_notes(folder: Path, notes: FolderNotes) -> None:
     """Replace the folder's notes atomically."""
     fields = {"format_version": FORMAT_VERSION, **asdict(notes)}
     fields["start_utc"] = notes.start_utc and notes.start_utc.isoformat()
-    partial = folder / f".{NOTES_FILE}.partial"
-    partial.write_text(json.dumps(fields, indent=1) + "\n")
-    os.replace(partial, folder / NOTES_FILE)
+    replace_file(folder / NOTES_FILE, (json.dumps(fields, indent=1) + "\n").encode())
 
 
 def read_notes(folder: Path) -> FolderNotes:

@@ -3,10 +3,10 @@
 import hashlib
 import json
 import math
-import os
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
+from ..atomic import replace_file
 from ..errors import InputError
 from .link import DRONEID, FAMILIES, Link
 
@@ -42,10 +42,8 @@ class Site:
         """An existing file is replaced atomically."""
         path = Path(path)
         text = json.dumps({"format": FORMAT, "version": FORMAT_VERSION, **asdict(self)}, indent=2)
-        partial = path.with_name(f".{path.name}.partial")
         try:
-            partial.write_text(text + "\n", encoding="utf-8")
-            os.replace(partial, path)
+            replace_file(path, (text + "\n").encode())
         except OSError as error:
             raise InputError(f"{path}: cannot be written ({error.strerror})") from error
 
