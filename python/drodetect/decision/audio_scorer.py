@@ -15,7 +15,7 @@ from .model import Model
 from .records import Health, Window
 
 # Shorter holes are spliced over, so that a device that often drops samples is still heard.
-_LONGEST_SPLICE_S = 0.5
+LONGEST_SPLICE_S = 0.5
 
 
 def front_end_of(model: Model) -> FrontEnd:
@@ -56,7 +56,7 @@ class AudioScorer:
         """The windows that this chunk completes."""
         due_s = self._clock.now_s
         start_s = self._clock.advance(chunk)
-        windows = self.finish() if abs(start_s - due_s) > _LONGEST_SPLICE_S else []
+        windows = self.finish() if abs(start_s - due_s) > LONGEST_SPLICE_S else []
         if chunk.time_s is not None or not self._anchors:
             self._anchors.append((self._input_frames / self._input_rate_hz, start_s))
         self._input_frames += len(chunk.samples)

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from ..audio.front_end import FrontEnd
 from ..audio.mono import MonoConverter
 from ..chunk import AudioStream, Chunk, SampleClock
+from ..decision.audio_scorer import LONGEST_SPLICE_S
 from ..errors import InputError
 from ..recordings.recording import open_recording
-
-_MOST_SLIP_S = 0.5
 
 
 def sample_blocks(path: Path, sensor: str) -> Iterator[NDArray[Any]]:
@@ -58,7 +57,7 @@ def _with_run_starts(audio: AudioStream) -> Iterator[tuple[float, Chunk]]:
     """Each chunk, after the time at which its unbroken run began."""
     clock, start_s, counted_s = SampleClock(audio.sample_rate_hz), 0.0, -math.inf
     for chunk in audio.chunks():
-        if abs((time_s := clock.advance(chunk)) - counted_s) > _MOST_SLIP_S:
+        if abs((time_s := clock.advance(chunk)) - counted_s) > LONGEST_SPLICE_S:
             start_s = counted_s = time_s
         counted_s += len(chunk.samples) / audio.sample_rate_hz
         yield start_s, chunk
