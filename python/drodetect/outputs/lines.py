@@ -26,6 +26,10 @@ def clock(time_s: float) -> str:
     return f"{prefix}:{centiseconds / 100:05.2f}"
 
 
+def probability_bar(probability: float) -> str:
+    return ("#" * round(probability * _BAR_CELLS)).ljust(_BAR_CELLS, ".")
+
+
 def text_line(record: Record) -> str:
     if isinstance(record, Health):
         return printable(f"{record.sensor} is {record.state}: {record.detail}".removesuffix(": "))
@@ -33,11 +37,11 @@ def text_line(record: Record) -> str:
 
 
 def _window_row(window: Window) -> str:
-    bar = "#" * round(window.probability * _BAR_CELLS)
+    bar = probability_bar(window.probability)
     notes = ["drone"] * window.detected + _notes(window)
     return (
         f"{clock(window.start_s):>11} {clock(window.end_s):>11}  {window.sensor:<6} "
-        f"{window.score:7.1f} {window.probability:12.3f}  {bar:.<{_BAR_CELLS}}  {', '.join(notes)}"
+        f"{window.score:7.1f} {window.probability:12.3f}  {bar}  {', '.join(notes)}"
     ).rstrip()
 
 

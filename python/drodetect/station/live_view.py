@@ -15,7 +15,7 @@ from rich.text import Text
 from .. import live_clock
 from ..blocks.live_source import LiveSource
 from ..decision.records import Event, Health, Record, Window
-from ..outputs.lines import clock, json_line, printable, text_line
+from ..outputs.lines import clock, json_line, printable, probability_bar, text_line
 from ..outputs.run import Run, iso_utc
 from ..outputs.watch import SENSOR_NAMES, Watch
 
@@ -27,7 +27,6 @@ _BANNERS = {
     "starting": ("STARTING", "bold reverse"),
 }
 _COLOURS = {"ok": "green", "degraded": "yellow", "down": "red", "starting": "dim"}
-_BAR_CELLS = 10
 
 
 class LineView:
@@ -114,7 +113,7 @@ class PanelView(LineView):
         levels = self._sources[sensor].vitals.levels if sensor in self._sources else None
         score = Text()
         if window := self._windows.get(sensor):
-            bar = f"{'#' * round(window.probability * _BAR_CELLS):.<{_BAR_CELLS}}"
+            bar = probability_bar(window.probability)
             score = Text(f"{bar} {window.probability:.2f}", "red" if window.detected else "")
         return f"{max(levels.rms_dbfs):.0f} dBFS" if levels else "", score
 
