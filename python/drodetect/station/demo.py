@@ -56,7 +56,8 @@ def play_on_page(
     ready: Callable[[str], object],
 ) -> None:
     """Give `ready` the page's URL, and return when the scene is over. The page stays up."""
-    from ..blocks.live_page import live_page
+    from .output_blocks import AudioTap, IqTap, add_outputs
+    from .output_settings import OutputSettings, PageSection
 
     audio, iq = scene.audio, scene.iq
     frame, sample = audio_item(audio.channels), iq_item(iq.sample_format)
@@ -69,15 +70,6 @@ def play_on_page(
         Log(log_path) as log,
         closing(EvidenceStore(evidence_folder, log, played, flowgraph.announce)) as store,
     ):
-        page = live_page(
-            played,
-            log_path,
-            audio_rate=audio.sample_rate_hz,
-            channels=audio.channels,
-            iq_rate=iq.sample_rate_hz,
-            sample_format=iq.sample_format,
-            port=port,
-        )
         evidence = Evidence(
             store, SoundHistory(audio.sample_rate_hz, audio.channels), IqExcerpts(iq.sample_rate_hz)
         )
@@ -90,13 +82,19 @@ def play_on_page(
         flowgraph.add_audio(microphone, audio.sample_rate_hz, audio.channels)
         flowgraph.add_rf(radio, iq.sample_rate_hz, iq.sample_format)
         flowgraph.add_log(event_log(log, played))
-        for output in (page, terminal(), record_sink(evidence.handle)):
+        for output in (terminal(), record_sink(evidence.handle)):
             flowgraph.add_output(output)
-        flowgraph.connect(microphone, (page, 0))
-        flowgraph.connect(radio, (page, 1))
+        url = add_outputs(
+            flowgraph,
+            OutputSettings(page=PageSection(port=port)),
+            played,
+            log_path,
+            audio=AudioTap(microphone, audio.sample_rate_hz, audio.channels),
+            iq=IqTap(radio, iq.sample_rate_hz, iq.sample_format),
+        )
         flowgraph.connect(microphone, ChunkTap(frame, [evidence.hear]))
         flowgraph.connect(radio, ChunkTap(sample, [evidence.see]))
-        ready(page.url)
+        ready(str(url))
         run(flowgraph)
 
 
