@@ -13,8 +13,8 @@ from gnuradio.drodetect.assets import DEFAULT_AUDIO_MODEL
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.model import load_model
-from gnuradio.drodetect.decision.records import Window
 from gnuradio.drodetect.recordings.geometry import RESPEAKER_M
+from gnuradio.drodetect.records import Window
 from gnuradio.drodetect.simulation.flight import Flight
 from gnuradio.drodetect.simulation.rotors import Airframe
 from gnuradio.drodetect.simulation.scene import Scene

@@ -12,7 +12,13 @@ from pathlib import Path
 from fusion_scenes import KINDS, QUIET_S, VISIT_S, ScoredScene, scenes
 from gnuradio.drodetect.decision.fusion_rule import FusionRule
 from gnuradio.drodetect.decision.model import load_model
-from gnuradio.drodetect.learning.fusion_fit import RF_WEIGHTS, Outcome, Trial, candidates, fit_rule
+from gnuradio.drodetect.learning.recipes.fusion_fit import (
+    RF_WEIGHTS,
+    Outcome,
+    Trial,
+    candidates,
+    fit_rule,
+)
 from gnuradio.drodetect.learning.table import Table
 from gnuradio.drodetect.recordings.manifest import read_data_set, select
 

@@ -12,9 +12,9 @@ import numpy as np
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.model import Model
-from gnuradio.drodetect.decision.records import Window
 from gnuradio.drodetect.recordings.audio_file import read_mono
 from gnuradio.drodetect.recordings.manifest import Item
+from gnuradio.drodetect.records import Window
 from gnuradio.drodetect.rf.scanning import band_plan
 from gnuradio.drodetect.simulation.acoustics import amplitude, unit_rms
 from gnuradio.drodetect.simulation.air import site_air

@@ -18,8 +18,8 @@ from gnuradio.drodetect.audio.mel import gru_anet_front_end
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.model import ModelInfo, load_model, save_model
-from gnuradio.drodetect.learning.networks import Classifier
-from gnuradio.drodetect.learning.onnx_export import export_graph
+from gnuradio.drodetect.learning.recipes.networks import Classifier
+from gnuradio.drodetect.learning.recipes.onnx_export import export_graph
 from threadpoolctl import threadpool_limits
 
 RATE, WINDOWS, BATCH, ROUNDS = 16_000, 96, 16, 3

@@ -11,7 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import numpy as np
-from gnuradio.drodetect.outputs.hub.hub import Hub
+from gnuradio.drodetect.hub.hub import Hub
 from support_devices import wait_for
 from support_flyby import STATIONS, fly_by, hear, offset_m
 from support_outputs import Mosquitto

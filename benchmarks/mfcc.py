@@ -13,7 +13,7 @@ import numpy as np
 import scipy.signal
 import soundfile
 from gnuradio.drodetect.audio.mel import MelFrontEnd, drodetect_front_end, gru_anet_front_end
-from gnuradio.drodetect.learning.sensor_data import sound_stretches
+from gnuradio.drodetect.learning.data.sensor_data import sound_stretches
 from threadpoolctl import threadpool_limits
 
 SECONDS = 120

@@ -19,8 +19,8 @@ from gnuradio import blocks, drodetect, gr
 from gnuradio.drodetect.blocks.base import FiniteSource
 from gnuradio.drodetect.blocks.tags import iq_item
 from gnuradio.drodetect.chunk import Chunk
-from gnuradio.drodetect.outputs.log import Log
-from gnuradio.drodetect.outputs.run import Run
+from gnuradio.drodetect.store.log import Log
+from gnuradio.drodetect.store.run import Run
 from support_outputs import alarm, serving, window
 
 HOUR_S = 3600

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio.drodetect.decision.events import EventTracker
-from gnuradio.drodetect.decision.records import Window
 from gnuradio.drodetect.decision.rf_psd import PsdScorer
 from gnuradio.drodetect.decision.rf_scorer import RfScorer
-from gnuradio.drodetect.learning.psd_svm import psd_front_end, save_psd_svm
+from gnuradio.drodetect.learning.recipes.psd_svm import psd_front_end, save_psd_svm
+from gnuradio.drodetect.records import Window
 from gnuradio.drodetect.rf.psd import Psd, PsdAverager
 from gnuradio.drodetect.rf.scanning import BandPlan, ScanSchedule, band_plan
 from gnuradio.drodetect.rf.survey import Surveyor

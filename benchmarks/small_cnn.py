@@ -11,9 +11,9 @@ from pathlib import Path
 import torch
 from gnuradio.drodetect.audio.rotor_lines import RotorLineFrontEnd
 from gnuradio.drodetect.decision.model import save_model
-from gnuradio.drodetect.learning.default_model.fitting import fit
-from gnuradio.drodetect.learning.default_model.mixing import Ingredients, Mixer
-from gnuradio.drodetect.learning.default_model.recipe import export, real_clips
+from gnuradio.drodetect.learning.recipes.default.fitting import fit
+from gnuradio.drodetect.learning.recipes.default.mixing import Ingredients, Mixer
+from gnuradio.drodetect.learning.recipes.default.recipe import export, real_clips
 from gnuradio.drodetect.recordings.manifest import read_data_set, select
 from torch import Tensor, nn
 

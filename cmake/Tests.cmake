@@ -1,7 +1,7 @@
-# One ctest test for each tests/qa_*.py, run against the build tree.
+# One ctest test for each qa_*.py under tests, run against the build tree.
 
 enable_testing()
-file(GLOB test_files CONFIGURE_DEPENDS tests/qa_*.py)
+file(GLOB_RECURSE test_files CONFIGURE_DEPENDS tests/qa_*.py)
 foreach(test_file IN LISTS test_files)
     get_filename_component(name ${test_file} NAME_WE)
     add_test(NAME ${name}

@@ -7,12 +7,15 @@ from conftest import ROOT
 PACKAGE = ROOT / "python/drodetect"
 LAYERS = [
     {"__version__", "assets", "atomic", "chunk", "drodetect_python", "errors", "live_clock"},
-    {"audio", "rf"},
+    {"records", "sensors"},
+    {"audio", "rf", "identity"},
     {"decision"},
     {"devices"},
     {"recordings"},
     {"simulation"},
-    {"outputs"},
+    {"store"},
+    {"alerts", "reports"},
+    {"hub", "web"},
     {"learning"},
     {"blocks"},
     {"station"},

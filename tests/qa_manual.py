@@ -12,10 +12,10 @@ import soundfile
 from conftest import ROOT
 from gnuradio import drodetect
 from gnuradio.drodetect.cli.main import main
-from gnuradio.drodetect.outputs.log import Log
-from gnuradio.drodetect.outputs.log_file import default_log_path
 from gnuradio.drodetect.simulation.scene import Scene
 from gnuradio.drodetect.simulation.scene_folder import write_scene
+from gnuradio.drodetect.store.log import Log
+from gnuradio.drodetect.store.log_file import default_log_path
 from support_core import write_sound
 from support_devices import hackrf, pulse  # noqa: F401
 from support_station import drone_sound

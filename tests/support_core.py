@@ -4,7 +4,7 @@ import numpy as np
 import soundfile
 from gnuradio.drodetect.audio.mel import drodetect_front_end
 from gnuradio.drodetect.decision.model import ModelInfo, save_model
-from gnuradio.drodetect.learning.svm import Svm
+from gnuradio.drodetect.learning.recipes.svm import Svm
 
 RATE = 16_000
 

@@ -14,8 +14,8 @@ from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from gnuradio.drodetect.decision.records import Event, Window
-from gnuradio.drodetect.outputs.alerts.announcer import Announcer
+from gnuradio.drodetect.alerts.announcer import Announcer
+from gnuradio.drodetect.records import Event, Window
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from support_devices import wait_for

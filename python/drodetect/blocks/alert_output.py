@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ..decision.records import Record
-from ..outputs.alerts.announcer import Announcer
-from ..outputs.alerts.outbox import Outbox
-from ..outputs.log_file import station_log
-from ..outputs.run import Run
+from ..alerts.announcer import Announcer
+from ..alerts.outbox import Outbox
+from ..records import Record
+from ..store.log_file import station_log
+from ..store.run import Run
 from .base import MessageBlock
 
 

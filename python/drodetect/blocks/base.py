@@ -9,7 +9,7 @@ from gnuradio import gr
 from numpy.typing import NDArray
 
 from ..chunk import Chunk
-from ..decision.records import Record
+from ..records import Record
 from .faults import report_fault
 from .messages import ChainState, from_message, to_message
 from .tags import END, chunks_of, tags_of

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ..decision.records import Record
-from ..outputs.log import Log
-from ..outputs.log_file import default_log_path
-from ..outputs.run import Run
+from ..records import Record
+from ..store.log import Log
+from ..store.log_file import default_log_path
+from ..store.run import Run
 from .base import MessageBlock
 
 

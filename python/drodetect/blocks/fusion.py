@@ -4,7 +4,7 @@ import time
 
 from ..decision.events import EventRule
 from ..decision.fusion import Fusion, FusionRule
-from ..decision.records import Health, Record, Window
+from ..records import Health, Record, Window
 from .base import MessageBlock
 from .messages import ChainState
 

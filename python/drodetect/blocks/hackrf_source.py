@@ -4,9 +4,9 @@ from typing import Any
 
 import pmt
 
-from ..decision.records import Window
 from ..devices.radio import Radio
 from ..devices.receiver import DEFAULT_DEVICE, Receiver
+from ..records import Window
 from .live_source import LiveSource
 from .messages import from_message
 from .tags import iq_item

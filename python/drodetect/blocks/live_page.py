@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from gnuradio import gr
 
+from ..alerts.outbox import Outbox
 from ..chunk import Chunk
-from ..decision.records import Record
-from ..outputs.alerts.outbox import Outbox
-from ..outputs.log_file import station_log
-from ..outputs.run import Run
-from ..outputs.web.columns import ColumnMaker
-from ..outputs.web.feed import LiveFeed
-from ..outputs.web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
-from ..outputs.web.server import PageServer
-from ..outputs.web.station_routes import station_routes
+from ..records import Record
+from ..store.log_file import station_log
+from ..store.run import Run
+from ..web.columns import ColumnMaker
+from ..web.feed import LiveFeed
+from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
+from ..web.server import PageServer
+from ..web.station_routes import station_routes
 from .base import ChunkSink, MessageBlock
 from .tags import audio_item, iq_item
 

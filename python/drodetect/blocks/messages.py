@@ -6,7 +6,7 @@ from typing import Any
 
 import pmt
 
-from ..decision.records import Record, from_json, to_json
+from ..records import Record, from_json, to_json
 
 # PMT never frees a symbol, so text that varies must travel as bytes.
 _NO_METADATA = pmt.make_dict()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..decision.records import Record
+from ..records import Record
 from .base import MessageBlock
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pmt
 from numpy.typing import NDArray
 
-from ..decision.records import Event, Health, Record
+from ..records import Event, Health, Record
 from .base import MessageBlock
 
 _SENSORS = ("audio", "rf", "fused")

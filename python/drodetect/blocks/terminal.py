@@ -1,7 +1,7 @@
 """Prints records."""
 
-from ..decision.records import Record, Window
-from ..outputs.lines import json_line, text_line
+from ..records import Record, Window
+from ..reports.lines import json_line, text_line
 from .base import MessageBlock
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..outputs.alerts.address import TlsFiles
-from ..outputs.alerts.webhook import WebhookSender
-from ..outputs.run import Run
+from ..alerts.address import TlsFiles
+from ..alerts.webhook import WebhookSender
+from ..store.run import Run
 from .alert_output import AlertOutput, alert_log
 
 

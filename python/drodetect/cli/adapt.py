@@ -112,7 +112,7 @@ def _flights(paths: Sequence[Path]) -> "list[Excerpt]":
 def _marked(log: Path) -> "tuple[list[Excerpt], list[Excerpt]]":
     """The sound of the alarms marked true, and of those marked false."""
     from ..learning.adapt.hearing import Excerpt
-    from ..outputs.log_reader import LogReader
+    from ..store.log_reader import LogReader
 
     with LogReader(log) as reader:
         alarms = [alarm for alarm in reader.marked_alarms() if "audio" in alarm.sensors]

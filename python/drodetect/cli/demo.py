@@ -21,8 +21,8 @@ import click
 @click.option("--port", type=click.IntRange(0, 65535), default=8737, help="For --serve.")
 def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> None:
     """Simulate a drone flying past a microphone array and a HackRF, and detect it."""
-    from ..outputs.lines import clock
-    from ..outputs.replay_view import ReplayView
+    from ..reports.lines import clock
+    from ..reports.replay_view import ReplayView
     from ..simulation.scene import Scene
     from ..station.demo import play_on_page, train_site_model
     from ..station.flowgraph import DetectorOptions

@@ -56,9 +56,9 @@ def command(
     others are still analysed.
     """
     from ..decision.fusion import FusionRule
-    from ..outputs.replay_view import ReplayView
     from ..recordings.geometry import read_array
     from ..recordings.recording import find_recordings, open_recording
+    from ..reports.replay_view import ReplayView
     from ..station.batch import replays
     from ..station.flowgraph import DetectorOptions
     from ..station.replay_outputs import ReplayOutputs

@@ -31,7 +31,7 @@ def command(
     The exit status is 1 if a check failed, and 0 if there were at most warnings.
     """
     stop = stop_on_signals()
-    from ..outputs.lines import printable
+    from ..reports.lines import printable
     from ..station.checkup import check_up
     from ..station.sensors import find_sensors
 

@@ -52,7 +52,7 @@ def command(
     from ..learning.evaluation.detectors import link_detector, model_detector
     from ..learning.evaluation.evaluate import evaluate
     from ..learning.evaluation.tables import tables
-    from ..outputs.lines import printable
+    from ..reports.lines import printable
 
     detector = link_detector(model) if links else model_detector(model or DEFAULT_AUDIO_MODEL)
     items = chosen_items(data, only, without, same_recording)

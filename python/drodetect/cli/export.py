@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from ..outputs.export import COLUMNS, write_csv, write_json_lines
-from ..outputs.log_reader import LogReader
+from ..reports.export import COLUMNS, write_csv, write_json_lines
+from ..store.log_reader import LogReader
 from .log_options import log_and_period, period, private_output
 
 

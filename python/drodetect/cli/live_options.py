@@ -64,7 +64,7 @@ def settings_of(config: Path | None, options: dict[str, Any]) -> "Settings":
 
 def say(text: str) -> None:
     """A remark, on standard error. A full disk under that must not end a station."""
-    from ..outputs.lines import printable
+    from ..reports.lines import printable
 
     with suppress(OSError):
         print(printable(text), file=sys.stderr, flush=True)

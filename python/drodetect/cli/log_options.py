@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import click
 
 from ..errors import InputError
-from ..outputs.log_file import default_log_path
+from ..store.log_file import default_log_path
 
 _UNITS_S = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 

@@ -29,7 +29,7 @@ COMMANDS = {
 
 def complain(problem: object) -> None:
     """Say on standard error, in one line, what went wrong."""
-    from ..outputs.lines import printable
+    from ..reports.lines import printable
 
     click.echo(f"drodetect: {printable(problem)}", err=True)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ..errors import InputError
-from ..outputs.log_reader import LogReader
+from ..store.log_reader import LogReader
 from .log_options import log_and_period, period, private_output
 
 
@@ -20,7 +20,7 @@ def command(log: Path, since: float | None, until: float | None, out: Path, audi
     LOG is the station's default one unless given. The period is the whole log, or from --since
     until now.
     """
-    from ..outputs.report import write_report
+    from ..reports.report import write_report
 
     with LogReader(log) as reader:
         logged = reader.period()

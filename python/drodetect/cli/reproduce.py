@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..learning.recipe_names import NETWORKS, require_torch
+from ..learning.recipes.names import NETWORKS, require_torch
 from .data_options import SEED, chosen_items, data_options, refuse_options, say
 
 _PROTOCOLS = ("gru-anet", "drodetect-audio", "drodetect-rf")
@@ -67,7 +67,7 @@ def command(
 
     Without DATA, drodetect-rf simulates two days.
     """
-    from ..learning.protocols.study import Study
+    from ..learning.papers.study import Study
 
     if protocol == "gru-anet":
         require_torch(protocol)
@@ -94,5 +94,5 @@ def command(
             },
         }
     )
-    module = import_module(f"..learning.protocols.{protocol.replace('-', '_')}", __package__)
+    module = import_module(f"..learning.papers.{protocol.replace('-', '_')}", __package__)
     click.echo(study.write(module.run(study)), nl=False)

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from ..errors import InputError
-from ..outputs.log_file import default_log_path, open_log
-from ..outputs.web.page_address import DEFAULT_HOST, DEFAULT_PORT, TOKEN_VARIABLE, PageAddress
+from ..store.log_file import default_log_path, open_log
+from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, TOKEN_VARIABLE, PageAddress
 
 _FILE = click.Path(path_type=Path)
 
@@ -38,19 +38,19 @@ def command(
     if log and mqtt:
         raise InputError("give a log or --mqtt, not both")
     address = PageAddress(host, port, names=names)
-    from ..outputs.web.server import PageServer
+    from ..web.server import PageServer
 
     with ExitStack() as stack:
         if mqtt:
-            from ..outputs.alerts.address import TlsFiles
-            from ..outputs.hub.hub import Hub
+            from ..alerts.address import TlsFiles
+            from ..hub.hub import Hub
 
             hub = stack.enter_context(closing(Hub(mqtt, TlsFiles(ca_file))))
             hub.start()
             routes = hub.routes()
         else:
-            from ..outputs.web.feed import LogFeed
-            from ..outputs.web.station_routes import station_routes
+            from ..web.feed import LogFeed
+            from ..web.station_routes import station_routes
 
             log = log or default_log_path()
             # Held open, so that SQLite need not rebuild its side files for each request.

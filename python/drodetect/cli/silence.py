@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from ..errors import InputError
-from ..outputs.log_file import default_log_path
-from ..outputs.log_reader import LogReader
-from ..outputs.run import iso_utc
+from ..store.log_file import default_log_path
+from ..store.log_reader import LogReader
+from ..store.run import iso_utc
 from .log_options import duration_s
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..learning.recipe_names import RECIPES
+from ..learning.recipes.names import RECIPES
 from .data_options import SEED, chosen_items, data_options, refuse_options, say
 
 _FUSION_OPTIONS = {"false_alarms_per_hour", "audio_model", "rf_model", "rf_site"}
@@ -77,11 +77,11 @@ def command(
     items = chosen_items(data, only, without, same_recording)
 
     if recipe == "fusion":
-        from ..learning.fusion_recipe import train_fusion
+        from ..learning.recipes.fusion_recipe import train_fusion
 
         train_fusion(items, out, say=say, **settings)
     else:
-        from ..learning.recipe import TrainingOptions
+        from ..learning.recipes.recipe import TrainingOptions
         from ..learning.train import train
 
         options = TrainingOptions(recipe=recipe, seed=seed, say=say, **settings)

@@ -11,8 +11,8 @@ from ..audio.front_end import FrontEnd, build_front_end
 from ..audio.mono import MonoConverter
 from ..chunk import Chunk, SampleClock
 from ..errors import InputError
+from ..records import Health, Window
 from .model import Model
-from .records import Health, Window
 
 # Shorter holes are spliced over, so that a device that often drops samples is still heard.
 LONGEST_SPLICE_S = 0.5

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from .records import Event, Window
+from ..records import Event, Window
 
 _TIME_TOLERANCE_S = 0.01
 

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from ..records import Event, Record, Window
 from .events import EventRule, EventTracker
 from .fusion_rule import FusionRule
-from .records import Event, Record, Window
 
 _SAME_TIME_S = 1e-6
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..records import Window
 from ..rf.psd import Psd
 from ..rf.survey import PsdSettings
 from .model import load_model
-from .records import Window
 
 SAME_TUNING_HZ = 10e3
 

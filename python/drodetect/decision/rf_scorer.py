@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..chunk import IqStream
+from ..records import Health, Window
 from ..rf.link import Link
 from ..rf.recognition import LinkRecogniser
 from ..rf.scanning import MIN_SAMPLE_RATE_HZ
 from ..rf.site import Site, load_site
 from ..rf.survey import Dwell, PsdSettings, Survey, Surveyor, dwells_of
-from .records import Health, Window
 from .rf_hold import LinkHold
 
 if TYPE_CHECKING:

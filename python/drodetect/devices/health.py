@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .. import live_clock
-from ..decision.records import Health
+from ..records import Health
 
 _HOLD_S = 5.0
 

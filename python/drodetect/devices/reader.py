@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .. import live_clock
 from ..chunk import Chunk
-from ..decision.records import Health
+from ..records import Health
 from .arrival import Anchors
 from .device import Device
 from .health import HealthBoard

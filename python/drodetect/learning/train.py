@@ -11,10 +11,10 @@ import numpy as np
 from ..decision.model import save_model
 from ..errors import InputError
 from ..recordings.manifest import Item
-from .duplicates import distinct, group_fingerprint
-from .recipe import Trained, TrainingOptions
-from .recipe_names import RECIPES, require_torch
-from .splits import split_shares, units_of
+from .data.duplicates import distinct, group_fingerprint
+from .data.splits import split_shares, units_of
+from .recipes.names import RECIPES, require_torch
+from .recipes.recipe import Trained, TrainingOptions
 
 
 def train(
@@ -31,7 +31,9 @@ def train(
     used = [item for item in items if item not in test]
 
     module, function = recipe.function.rsplit(".", 1)
-    trained: Trained = getattr(import_module(f".{module}", __package__), function)(used, options)
+    trained: Trained = getattr(import_module(f".recipes.{module}", __package__), function)(
+        used, options
+    )
     heeded = {name: getattr(options, name) for name in sorted({"seed", *recipe.options})}
     training = {
         "options": heeded,

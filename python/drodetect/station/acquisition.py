@@ -16,11 +16,11 @@ from rich.text import Text
 
 from .. import __version__, live_clock
 from ..blocks.record_sink import record_sink
-from ..decision.records import Health, Record
 from ..errors import DrodetectError, InputError
-from ..outputs.lines import clock, text_line
 from ..recordings.folder import FolderNotes
 from ..recordings.writer import RecordingWriter
+from ..records import Health, Record
+from ..reports.lines import clock, text_line
 from .keys import HELP, MarkKeys
 from .recorder import Recorder
 from .sensors import Sensors

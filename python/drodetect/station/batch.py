@@ -13,9 +13,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from ..decision.records import Record, from_json, to_json
 from ..errors import DrodetectError
 from ..recordings.recording import Recording
+from ..records import Record, from_json, to_json
 from .flowgraph import DetectorOptions
 from .replay import replay
 

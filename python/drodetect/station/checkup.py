@@ -12,13 +12,13 @@ from gnuradio import gr
 
 from .. import __version__, live_clock
 from ..blocks.record_sink import record_sink
-from ..decision.records import Health, Record, Window
+from ..decision.status import SENSOR_NAMES
 from ..devices.arrival import RATE_TOLERANCE
 from ..devices.microphone import list_inputs
 from ..devices.microphone_choice import Input
 from ..devices.process import DeviceError
 from ..devices.reader import Vitals
-from ..outputs.watch import SENSOR_NAMES
+from ..records import Health, Record, Window
 from .recorder import free_bytes
 from .sensors import Sensors, detector_flowgraph
 from .settings import Settings

@@ -16,13 +16,13 @@ from ..blocks.record_sink import record_sink
 from ..blocks.tags import audio_item, iq_item
 from ..blocks.terminal import terminal
 from ..chunk import Chunk, SampleClock
-from ..learning.psd_svm import psd_front_end, save_psd_svm
-from ..outputs.evidence import Evidence, IqExcerpts, SoundHistory
-from ..outputs.evidence_store import EvidenceStore
-from ..outputs.log import Log
-from ..outputs.run import Place, Run
+from ..learning.recipes.psd_svm import psd_front_end, save_psd_svm
 from ..rf.psd import PsdAverager
 from ..simulation.scene import Scene
+from ..store.evidence import Evidence, IqExcerpts, SoundHistory
+from ..store.evidence_store import EvidenceStore
+from ..store.log import Log
+from ..store.run import Place, Run
 from .flowgraph import DetectorFlowgraph, DetectorOptions
 
 _TRAINING_VISITS = 3

@@ -13,7 +13,7 @@ from ..blocks.fusion import fusion
 from ..blocks.messages import to_message
 from ..decision.fusion import FusionRule
 from ..decision.model import load_model
-from ..decision.records import Health
+from ..records import Health
 
 
 @dataclass(frozen=True)

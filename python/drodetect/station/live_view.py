@@ -14,10 +14,10 @@ from rich.text import Text
 
 from .. import live_clock
 from ..blocks.live_source import LiveSource
-from ..decision.records import Event, Health, Record, Window
-from ..outputs.lines import clock, json_line, printable, probability_bar, text_line
-from ..outputs.run import Run, iso_utc
-from ..outputs.watch import SENSOR_NAMES, Watch
+from ..decision.status import SENSOR_NAMES, Watch
+from ..records import Event, Health, Record, Window
+from ..reports.lines import clock, json_line, printable, probability_bar, text_line
+from ..store.run import Run, iso_utc
 
 _BANNERS = {
     "drone": ("DRONE", "bold white on red"),

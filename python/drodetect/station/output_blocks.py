@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..blocks.alert_output import AlertOutput
-from ..outputs.run import Run
+from ..store.run import Run
 from .flowgraph import DetectorFlowgraph
 from .output_settings import OutputSettings, reveal
 

@@ -19,11 +19,11 @@ from pydantic import (
     model_validator,
 )
 
+from ..alerts.address import Address, TlsFiles, broker_address, cot_address, webhook_address
+from ..alerts.cot import DEFAULT_RADIUS_M
 from ..errors import InputError
-from ..outputs.alerts.address import Address, TlsFiles, broker_address, cot_address, webhook_address
-from ..outputs.alerts.cot import DEFAULT_RADIUS_M
-from ..outputs.run import Place, Run, check_station_name
-from ..outputs.web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
+from ..store.run import Place, Run, check_station_name
+from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
 
 
 def _check(action: Callable[[], object]) -> None:

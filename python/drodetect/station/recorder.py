@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from ..chunk import Chunk, SampleClock
-from ..decision.records import Health, Record, to_json
 from ..recordings.folder import Label, write_notes
 from ..recordings.writer import RecordingWriter
+from ..records import Health, Record, to_json
 
 _MOST_WAITING_BYTES = 40_000_000
 _NOTES_EVERY_S = 0.5

@@ -9,9 +9,9 @@ from ..blocks.audio_file_source import audio_file_source
 from ..blocks.faults import run
 from ..blocks.iq_file_source import iq_file_source
 from ..blocks.record_sink import record_sink
-from ..decision.records import Event, Health, Record, Window
 from ..errors import DrodetectError, InputError
 from ..recordings.recording import Recording, open_recording
+from ..records import Event, Health, Record, Window
 from .flowgraph import DetectorFlowgraph, DetectorOptions
 
 

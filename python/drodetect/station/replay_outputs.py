@@ -4,12 +4,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from ..decision.records import Record
 from ..errors import DrodetectError
-from ..outputs.log import Log
-from ..outputs.replay_view import ReplayView
-from ..outputs.run import Run
 from ..recordings.recording import Recording
+from ..records import Record
+from ..reports.replay_view import ReplayView
+from ..store.log import Log
+from ..store.run import Run
 from .batch import Replay
 
 
@@ -26,7 +26,7 @@ class ReplayOutputs:
                 stack.callback(self._check_log)
                 self._log = stack.enter_context(Log(log_path))
             if mqtt_url:
-                from ..outputs.alerts.mqtt import MqttPublisher
+                from ..alerts.mqtt import MqttPublisher
 
                 self._publisher = MqttPublisher(mqtt_url)
                 stack.callback(self._publisher.finish)
@@ -64,7 +64,7 @@ class ReplayOutputs:
                 self._log.end(run)
         self._view.end()
         if picture:
-            from ..outputs.overview import save_overview
+            from ..reports.overview import save_overview
 
             save_overview(recording, drawn, picture)
 

@@ -14,12 +14,12 @@ from ..blocks.microphone_source import microphone_source
 from ..blocks.tags import audio_item, iq_item
 from ..chunk import Chunk
 from ..decision.fusion import FusionRule
-from ..decision.records import Record
 from ..devices.microphone import list_inputs
 from ..devices.microphone_choice import RESPEAKER_RATE_HZ, AbsentError, Input, choose_input
 from ..devices.process import DeviceError
 from ..errors import InputError
 from ..recordings.geometry import read_array
+from ..records import Record
 from ..rf.scanning import band_plan
 from .flowgraph import DetectorFlowgraph, DetectorOptions
 from .settings import NONE, MicrophoneSettings, RadioSettings, Settings

@@ -11,12 +11,12 @@ from typing import Any
 from .. import live_clock
 from ..blocks.event_log import event_log
 from ..blocks.record_sink import record_sink
-from ..decision.records import Health, Record
 from ..errors import InputError
-from ..outputs.evidence import Evidence, IqExcerpts, SoundHistory
-from ..outputs.evidence_store import EvidenceStore
-from ..outputs.log import Log
-from ..outputs.log_file import default_log_path
+from ..records import Health, Record
+from ..store.evidence import Evidence, IqExcerpts, SoundHistory
+from ..store.evidence_store import EvidenceStore
+from ..store.log import Log
+from ..store.log_file import default_log_path
 from .acquisition import start_recorder
 from .keys import HELP, MarkKeys
 from .live_view import LineView, PanelView

@@ -10,8 +10,8 @@ from gnuradio import gr
 from .. import live_clock
 from ..blocks.faults import faults_to
 from ..blocks.live_source import LiveSource
-from ..decision.records import Record, Window
 from ..errors import BlockError, DrodetectError
+from ..records import Record, Window
 from .systemd import notify
 
 _C_LIBRARY = ctypes.CDLL(None)

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from ...decision.audio_scorer import front_end_of
 from ...decision.events import EventRule, find_events
 from ...decision.model import Model
-from ...decision.records import Window
+from ...records import Window
 from ...simulation.acoustics import Sound, amplitude
 from ...simulation.confusers import CONFUSERS, confuser
 from ...simulation.rotors import Airframe, Multirotor
+from ..data.sensor_data import audio_of, sound_stretches
 from ..progress import track
-from ..sensor_data import audio_of, sound_stretches
 
 SIMULATED_SNR_DB = (-10, 10)
 _SNR_BAND_HZ = (150, 5000)

@@ -12,7 +12,7 @@ from scipy.special import gammaincinv
 
 from ...decision.model import Model, save_model
 from ...errors import InputError
-from ..metrics import ratio
+from ..evaluation.metrics import ratio
 from .correction import Correction, fit_correction
 from .hearing import Excerpt, Heard, Listener
 

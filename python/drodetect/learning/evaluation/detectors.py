@@ -8,13 +8,13 @@ from typing import Any
 
 from ...decision.audio_scorer import AudioScorer
 from ...decision.model import Model, load_model
-from ...decision.records import Window
 from ...decision.rf_psd import PsdScorer
 from ...decision.rf_scorer import IDENTITY, RfScorer, score_iq
 from ...errors import InputError
 from ...recordings.recording import open_recording
-from ..sensor_data import audio_of
-from ..spectra import spectra
+from ...records import Window
+from ..data.sensor_data import audio_of
+from ..data.spectra import spectra
 
 
 @dataclass(frozen=True)

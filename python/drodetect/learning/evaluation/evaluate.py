@@ -7,7 +7,7 @@ from typing import Any
 from ...errors import InputError
 from ...recordings.folder import NOTES_FILE, read_notes
 from ...recordings.manifest import Item
-from ..duplicates import distinct, group_fingerprint
+from ..data.duplicates import distinct, group_fingerprint
 from ..progress import track
 from .detectors import Detector
 from .figures import Figures

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...decision.records import Event
+from ...records import Event
 
 Span = tuple[float, float]
 

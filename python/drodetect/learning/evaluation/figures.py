@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..metrics import RATES, Confusion, Ranking, ratio
 from .event_counts import count_events
+from .metrics import RATES, Confusion, Ranking, ratio
 from .scoring import Scored
 
 RESAMPLES = 500

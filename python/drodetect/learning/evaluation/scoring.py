@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...decision.events import find_events
-from ...decision.records import Event
 from ...recordings.manifest import Item
-from ..examples import drone_present
+from ...records import Event
+from ..data.examples import drone_present
 from .detectors import Detector
 
 

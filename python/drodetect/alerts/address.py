@@ -1,0 +1,84 @@
+"""Receivers' URLs, which may hold secrets and so are never shown whole."""
+
+import ssl
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class Address:
+    scheme: str
+    host: str
+    port: int
+    username: str | None = field(repr=False)
+    password: str | None = field(repr=False)
+    target: str = field(repr=False)
+    """The path and query."""
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}:{self.port}"
+
+
+def broker_address(url: str) -> Address:
+    return _parse(url, {"mqtt": 1883, "mqtts": 8883}, "MQTT")
+
+
+def cot_address(url: str) -> Address:
+    return _parse(url, {"udp": 6969, "tcp": 8087, "tls": 8089}, "Cursor-on-Target")
+
+
+def webhook_address(url: str) -> Address:
+    return _parse(url, {"http": 80, "https": 443}, "webhook")
+
+
+def _parse(url: str, default_ports: Mapping[str, int], what: str) -> Address:
+    """`default_ports` names the schemes that are allowed."""
+    forms = " or ".join(f"{scheme}://HOST:PORT" for scheme in default_ports)
+    refusal = InputError(f"{what}: the address must look like {forms}")
+    try:
+        parts = urlsplit(url.strip())
+        port, host = parts.port, (parts.hostname or "").encode("idna").decode()
+    except ValueError:
+        raise refusal from None  # The cause would quote the URL.
+    if parts.scheme not in default_ports or not host or port == 0 or " " in host:
+        raise refusal
+    return Address(
+        parts.scheme,
+        host,
+        port or default_ports[parts.scheme],
+        parts.username and unquote(parts.username),
+        parts.password and unquote(parts.password),
+        parts.path + (f"?{parts.query}" if parts.query else ""),
+    )
+
+
+@dataclass(frozen=True)
+class TlsFiles:
+    """PEM files: whom to trust instead of the system's authorities, and our own certificate."""
+
+    ca_file: str | Path | None = None
+    cert_file: str | Path | None = None
+    key_file: str | Path | None = None
+
+    def context(self, address: Address, *, wanted: bool) -> ssl.SSLContext | None:
+        files = [str(file) for file in (self.ca_file, self.cert_file, self.key_file) if file]
+        if not wanted:
+            if files:
+                raise InputError(f"{address}: certificates are given, but this address has no TLS")
+            return None
+        try:
+            context = ssl.create_default_context(cafile=self.ca_file or None)
+            if self.cert_file:
+                # An empty password fails on an encrypted key, where None would prompt.
+                context.load_cert_chain(self.cert_file, self.key_file or None, password="")
+        except OSError as error:
+            cause = (
+                "not PEM, or a locked key" if isinstance(error, ssl.SSLError) else error.strerror
+            )
+            raise InputError(f"{', '.join(files)}: cannot load for TLS ({cause})") from error
+        return context

@@ -1,0 +1,103 @@
+"""The JSON messages that a station sends. docs/alerts.md describes their fields."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ..decision.status import SENSOR_NAMES, SensorState
+from ..records import Event, Window
+from ..reports.lines import printable
+from ..store.run import Run, compass_bearing_deg, iso_utc
+
+FORMAT_VERSION = 1
+Message = dict[str, Any]
+
+
+def _message(run: Run, kind: str, utc: float, **fields: object) -> Message:
+    return {
+        "format": FORMAT_VERSION,
+        "kind": kind,
+        "station": run.station,
+        "run": run.id,
+        "time": iso_utc(utc),
+        "sent": iso_utc(time.time()),
+        "replay": run.replay,
+        "simulated": run.simulated,
+        "recording": printable(run.recording),
+        **asdict(run.place),
+        **fields,
+    }
+
+
+def _alert(run: Run, kind: str, id_: str, time_s: float, text: str, **fields: object) -> Message:
+    label = "[simulated] " if run.simulated else "[replay] " if run.replay else ""
+    text = f"{label}{run.station}: {text}"
+    return _message(run, kind, run.utc(time_s), id=id_, text=text, **fields)
+
+
+def event_fields(run: Run, event: Event) -> Message:
+    return {
+        **event.details,
+        "id": run.event_id(event.number),
+        "start": iso_utc(run.utc(event.start_s)),
+        "alarm": iso_utc(run.utc(event.alarm_s)),
+        "end": None if event.end_s is None else iso_utc(run.utc(event.end_s)),
+        "start_s": event.start_s,
+        "alarm_s": event.alarm_s,
+        "end_s": event.end_s,
+        "sensors": list(event.sensors),
+        "peak_probability": event.peak_probability,
+        "bearing_deg": compass_bearing_deg(event.details.get("azimuth_deg"), run.place.heading_deg),
+    }
+
+
+def event_alert(run: Run, event: Event) -> Message:
+    fields = event_fields(run, event)
+    if event.end_s is not None:
+        text = f"drone gone after {event.end_s - event.start_s:.0f} s"
+        return _alert(run, "alarm_end", f"{fields['id']}-end", event.end_s, text, event=fields)
+    text = "drone detected"
+    if event.sensors:
+        text += " by " + " and ".join(SENSOR_NAMES.get(name, name) for name in event.sensors)
+    if fields["bearing_deg"] is not None:
+        text += f", bearing {round(fields['bearing_deg']) % 360:03d}°"
+    return _alert(run, "alarm", f"{fields['id']}-alarm", event.alarm_s, text, event=fields)
+
+
+def sensor_alert(run: Run, number: int, sensor: str, state: SensorState, time_s: float) -> Message:
+    is_down = state.state == "down"
+    text = f"{SENSOR_NAMES.get(sensor, sensor)} is {'down' if is_down else 'back'}"
+    if state.detail:
+        text += f" ({state.detail})"
+    kind = "sensor_down" if is_down else "sensor_up"
+    id_ = f"{run.id}-health-{number}"
+    return _alert(run, kind, id_, time_s, text, sensor=sensor, **asdict(state))
+
+
+def bearing_message(run: Run, event: Event, window: Window) -> Message | None:
+    bearing_deg = compass_bearing_deg(window.details.get("azimuth_deg"), run.place.heading_deg)
+    if bearing_deg is None:
+        return None
+    return _message(
+        run,
+        "bearing",
+        run.utc((window.start_s + window.end_s) / 2),
+        event_id=run.event_id(event.number),
+        bearing_deg=bearing_deg,
+        confidence=window.details.get("azimuth_confidence", 1.0),
+    )
+
+
+def status_message(
+    run: Run, state: str, sensors: Mapping[str, SensorState], event: Event | None, *, silenced: bool
+) -> Message:
+    return _message(
+        run,
+        "status",
+        time.time(),
+        state=state,
+        silenced=silenced,
+        sensors={name: asdict(sensor) for name, sensor in sensors.items()},
+        event=event and event_fields(run, event),
+    )

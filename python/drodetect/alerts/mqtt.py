@@ -1,0 +1,128 @@
+"""Publishes a station's messages under drodetect/<station>/."""
+
+import json
+import os
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from paho.mqtt.client import MQTTMessageInfo
+
+from ..records import Record
+from ..store.run import Run, check_station_name
+from .address import TlsFiles
+from .announcer import Announcer
+from .broker import TOPIC_ROOT, Broker
+from .home_assistant import discovery_configs
+from .messages import Message
+from .outbox import Outbox
+
+_RECENT_ALERTS = 20
+
+
+class MqttPublisher(Outbox):
+    """With a live `run` it speaks for that station: availability, last will, retained status.
+
+    Otherwise it retains nothing, so a replay leaves no trace on a real station's topics, and any
+    number of replays may share it.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        run: Run | None = None,
+        username: str | None = None,
+        password: str | None = None,
+        tls: TlsFiles | None = None,
+        home_assistant: bool = True,
+        log_path: Path | None = None,
+    ) -> None:
+        self._station = check_station_name(run.station) if run and not run.replay else None
+        self._prefix = f"{TOPIC_ROOT}/{self._station}"
+        self._home_assistant = home_assistant
+        self._recent: deque[Message] = deque(maxlen=_RECENT_ALERTS)
+        self._replay: tuple[Run, Announcer] | None = None
+        self._was_connected = False
+        # With a fixed id a restarted station replaces its dead connection, will and all.
+        client_id = f"drodetect-{self._station or 'replay-' + os.urandom(4).hex()}"
+        self._broker = Broker(
+            url, client_id, self._introduce, username=username, password=password, tls=tls
+        )
+        if self._station:
+            self._broker.client.will_set(f"{self._prefix}/availability", "offline", 1, retain=True)
+        super().__init__(self._broker.address, log_path if self._station else None)
+
+    def start(self) -> None:
+        if self._thread.ident is None and not self._closed:
+            self._broker.start()
+        super().start()
+
+    def publish(self, run: Run, record: Record) -> None:
+        """For replays, one after another, outside a flowgraph."""
+        self.start()
+        if self._replay is None or self._replay[0] is not run:
+            self._replay = (run, Announcer(run, self))
+        self._replay[1].push(record)
+
+    def finish(self) -> None:
+        """A broker that never answered is an error, even when there was nothing to tell it."""
+        try:
+            if not self._was_connected:
+                self.start()
+                self._broker.require_connection()
+            super().finish()
+        finally:
+            self.close()
+
+    def _publish(self, topic: str, payload: object, qos: int, retain: bool) -> MQTTMessageInfo:
+        text = payload if isinstance(payload, str) else json.dumps(payload, default=float)
+        return self._broker.client.publish(topic, text, qos, retain)
+
+    def _introduce(self) -> None:
+        """A restarted broker may have forgotten everything."""
+        self._was_connected = True
+        if self._station:
+            self._publish(f"{self._prefix}/availability", "online", 1, True)
+            if self._home_assistant:
+                for topic, config in discovery_configs(self._station, self._prefix).items():
+                    self._publish(topic, config, 1, True)
+            self._publish_recent()
+        self._retry_now.set()
+
+    def _publish_recent(self) -> None:
+        # A subscriber that reconnects later than we do catches up from this.
+        if self._recent:
+            self._publish(f"{self._prefix}/recent", list(self._recent), 1, True)
+
+    def _deliver(self, message: Message) -> None:
+        self._broker.require_connection()
+        prefix, kind = f"{TOPIC_ROOT}/{message['station']}", message["kind"]
+        if kind in ("status", "bearing"):
+            self._publish(f"{prefix}/{kind}", message, 0, kind == "status")
+            return
+        self._await_receipt(self._publish(f"{prefix}/alert", message, 1, False))
+        if self._station:
+            self._recent.append(message)
+            self._publish_recent()
+
+    def _await_receipt(self, sent: MQTTMessageInfo) -> None:
+        while not sent.is_published():
+            if self._closed or self._broker.problem:
+                raise ConnectionError(self._broker.problem)
+            sent.wait_for_publish(0.2)
+
+    def _note(self, problem: str | None) -> None:
+        cause = problem and (self._broker.problem or problem)
+        if self._station:
+            super()._note(cause)
+        else:
+            self.problem = cause  # A replay's trouble is told once, by `finish`.
+
+    def _disconnect(self) -> None:
+        if self._station and not self._broker.problem:
+            # A clean disconnection does not trigger the will.
+            goodbye = self._publish(f"{self._prefix}/availability", "offline", 1, True)
+            with suppress(RuntimeError):
+                goodbye.wait_for_publish(0.5)
+        self._broker.stop()

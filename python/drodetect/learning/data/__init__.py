@@ -1,0 +1,1 @@
+"""Labelled recordings as windows, features and splits."""

@@ -1,0 +1,51 @@
+"""Arrays computed from recordings, kept on disk. Anything here may be deleted at any time."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ... import __version__
+from ...errors import InputError
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "drodetect"
+
+
+def cached(
+    folder: Path, recording: Path, settings: Any, compute: Callable[[], Iterable[NDArray[Any]]]
+) -> Iterator[NDArray[Any]]:
+    """The arrays of `compute()`, one at a time, from disk if they were kept for these settings."""
+    path = folder / f"{_key(recording.resolve(), settings)}.npys"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}.partial")
+        try:
+            with partial.open("wb") as file:
+                for array in compute():
+                    np.save(file, array)
+            os.replace(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
+    with path.open("rb") as file:
+        while file.tell() < path.stat().st_size:
+            try:
+                yield np.load(file)
+            except (ValueError, EOFError) as error:
+                path.unlink()
+                raise InputError(f"{path}: was damaged, and is now removed; run again") from error
+
+
+def _key(recording: Path, settings: Any) -> str:
+    files = sorted(recording.iterdir()) if recording.is_dir() else [recording]
+    if recording.suffix.lower().startswith(".sigmf-"):
+        files = [recording.with_suffix(suffix) for suffix in (".sigmf-meta", ".sigmf-data")]
+    versions = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.exists()]
+    key = json.dumps([__version__, str(recording), versions, settings], sort_keys=True)
+    return hashlib.sha256(key.encode()).hexdigest()[:32]

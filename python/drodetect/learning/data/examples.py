@@ -1,0 +1,101 @@
+"""A data set's windows with their features and labels."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...audio.front_end import FrontEnd
+from ...errors import InputError
+from ...recordings.manifest import Item
+from ..progress import track
+from .cache import cached, default_cache
+from .sensor_data import sound_stretches
+from .spectra import spectra
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One row a window. `features` is mapped from disk, so it may be larger than memory."""
+
+    items: Sequence[Item]
+    features: NDArray[np.float32]
+    item_index: NDArray[np.intp]
+    is_drone: NDArray[np.bool_]
+
+    def items_of(self, rows: NDArray[np.intp]) -> list[Item]:
+        return [self.items[index] for index in np.unique(self.item_index[rows])]
+
+    def column(self, name: str) -> NDArray[np.str_]:
+        """A field of each window's item, such as "group"."""
+        return np.array([str(getattr(item, name)) for item in self.items])[self.item_index]
+
+
+def drone_present(item: Item, times_s: ArrayLike) -> NDArray[np.bool_]:
+    """The truth at each time. A window takes the truth at its middle."""
+    edges_s = np.ravel(item.visits(np.inf))
+    return np.asarray(np.searchsorted(edges_s, times_s, "right") % 2 == 1)
+
+
+def sound_examples(
+    items: Sequence[Item],
+    front_end: FrontEnd,
+    *,
+    with_tail: bool = False,
+    cache: Path | None = None,
+) -> Examples:
+    """The windows that `detect` would score; `with_tail` adds each item's last, short one."""
+
+    def windows(path: Path) -> Iterator[NDArray[Any]]:
+        for start_s, samples in sound_stretches(path, front_end, with_tail=with_tail):
+            features = front_end.features(samples)
+            length_s = min(front_end.window_s, len(samples) / front_end.sample_rate_hz)
+            middles_s = start_s + length_s / 2 + front_end.hop_s * np.arange(len(features))
+            yield _table(middles_s, features)
+
+    return _gather(items, [front_end.settings(), with_tail], windows, cache or default_cache())
+
+
+def psd_examples(items: Sequence[Item], front_end: Mapping[str, Any]) -> Examples:
+    """The spectra that `averaged_psd` gives, or that were recorded."""
+
+    def windows(path: Path) -> Iterator[NDArray[Any]]:
+        for psd in spectra(path, front_end):
+            yield _table((psd.start_s + psd.end_s) / 2, psd.density_db[np.newaxis])
+
+    return _gather(items, dict(front_end), windows, default_cache())
+
+
+def _table(middles_s: ArrayLike, features: NDArray[np.float32]) -> NDArray[Any]:
+    table = np.empty(len(features), [("middle_s", "f8"), ("features", "f4", features.shape[1:])])
+    table["middle_s"], table["features"] = middles_s, features
+    return table
+
+
+def _gather(
+    items: Sequence[Item],
+    settings: Any,
+    windows: Callable[[Path], Iterator[NDArray[Any]]],
+    cache: Path,
+) -> Examples:
+    cache.mkdir(parents=True, exist_ok=True)
+    item_index, is_drone = [], []
+    with tempfile.TemporaryFile(dir=cache) as store:  # Not /tmp, which is often in memory.
+        for index, item in enumerate(track(items, "Computing features")):
+            for table in cached(cache, item.path, settings, partial(windows, item.path)):
+                shape = table["features"].shape[1:]
+                store.write(table["features"].tobytes())
+                item_index.append(np.full(len(table), index))
+                is_drone.append(drone_present(item, table["middle_s"]))
+        if not item_index:
+            raise InputError(
+                f"{items[0].path}: too short for one window, as are all the recordings"
+            )
+        store.flush()
+        features = np.asarray(np.memmap(store, np.float32, "r")).reshape(-1, *shape)
+    return Examples(items, features, np.concatenate(item_index), np.concatenate(is_drone))

@@ -1,0 +1,100 @@
+"""The recordings of the RF protocol: a user's, or those of two simulated days."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...chunk import IqStream
+from ...errors import InputError
+from ...recordings.folder import Label
+from ...recordings.manifest import Item
+from ...recordings.recording import open_recording
+from ...rf.psd import Psd, PsdAverager
+from ...simulation.flight import Flight
+from ...simulation.iq_stream import SimulatedIq
+from ...simulation.receiver import Flaws, Receiver
+from ...simulation.scene import Scene
+from ..data.spectra import common_psd_front_end, spectra
+from ..recipes.psd_svm import psd_front_end
+from .study import Study
+
+_WINDOWS_PER_FLIGHT = 20
+_VISIT_WINDOWS = (3, 18)
+"""Three windows in four have a drone, as in the paper."""
+_LINKS = ("ocusync-video", "frsky")
+
+
+@dataclass(frozen=True)
+class Day:
+    name: str
+    traffic: str
+    gain_db: float
+    noise_floor_db: float
+
+
+DAYS = (Day("simulated A", "light", 0.0, 0.0), Day("simulated B", "busy", 2.0, 1.0))
+
+
+@dataclass(frozen=True)
+class Take:
+    """One recording."""
+
+    item: Item
+    spectra: Callable[[], Iterator[Psd]]
+    open_iq: Callable[[], IqStream | None]
+
+
+def averager(front_end: Mapping[str, Any], sample_format: str) -> PsdAverager:
+    sizes = {name: front_end[name] for name in ("fft_size", "hop", "bins", "window_s")}
+    return PsdAverager(front_end["sample_rate_hz"], sample_format=sample_format, **sizes)
+
+
+def takes_of(study: Study) -> tuple[list[Take], dict[str, Any]]:
+    """The recordings, and the front end that they share."""
+    if study.data is None:
+        front_end = psd_front_end(10e6, 2450e6, window_s=0.02 if study.quick else 2.0)
+        flights = range(4 if study.quick else 10)
+        return [_simulated(study.seed, d, n, front_end) for d in DAYS for n in flights], front_end
+    items = study.items()
+    if undated := [item for item in items if not item.day]:
+        raise InputError(f"{undated[0].path}: its day is unknown; give the manifest a day column")
+    if len({item.day for item in items}) < 2:
+        raise InputError(f"{study.data}: has one day, and a cross-day test needs two")
+    front_end = common_psd_front_end(items, 0.02 if study.quick else None)
+    return [
+        Take(item, partial(spectra, item.path, front_end), partial(_iq_at, item.path))
+        for item in items
+    ], front_end
+
+
+def _iq_at(path: Path) -> IqStream | None:
+    return open_recording(path).iq
+
+
+def _simulated(site: int, day: Day, number: int, front_end: Mapping[str, Any]) -> Take:
+    seed, link = 100 * (site + DAYS.index(day)) + number, _LINKS[number % len(_LINKS)]
+    seconds = _WINDOWS_PER_FLIGHT * front_end["window_s"]
+    start_s, end_s = (windows * front_end["window_s"] for windows in _VISIT_WINDOWS)
+    flight = replace(Flight.draw(seed, 60), start_s=start_s, end_s=end_s)
+
+    def open_iq() -> IqStream:
+        scene = Scene(seed, seconds, site=site, link=link, flight=flight, traffic=day.traffic)
+        emitters = scene.emitters
+        for emitter in emitters:
+            emitter.snr_db -= day.noise_floor_db
+        noise_lsb = 2.5 * 10 ** ((day.gain_db + day.noise_floor_db) / 20)
+        flaws = replace(Flaws.draw(site), noise_lsb=noise_lsb)
+        receiver = Receiver(emitters, front_end["sample_rate_hz"], seed=seed, flaws=flaws)
+        return SimulatedIq(receiver, seconds, front_end["center_hz"])
+
+    def simulated_spectra() -> Iterator[Psd]:
+        estimator = averager(front_end, "ci8")
+        for chunk in open_iq().chunks():
+            yield from estimator.push(chunk)
+
+    name = f"{day.name}, flight {number + 1}"
+    spans = (Label(start_s, end_s),)
+    item = Item(Path(name), "", "simulated", name, name, link, day.name, spans)
+    return Take(item, simulated_spectra, open_iq)

@@ -1,1 +1,0 @@
-"""The log, evidence, pages and alerts."""

@@ -1,0 +1,1 @@
+"""What people read: lines, pictures, exports and reports."""

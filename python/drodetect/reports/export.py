@@ -1,0 +1,58 @@
+"""A log's records as CSV or JSON Lines."""
+
+import csv
+import json
+from collections.abc import Iterable
+from typing import TextIO
+
+from ..store.log_reader import Row
+from ..store.run import iso_utc
+
+_SOURCE = ("station", "recording", "replay", "simulated")
+_BEARING = ("bearing_deg", "azimuth_deg", "azimuth_confidence")
+COLUMNS = {
+    "events": (
+        "id", "start_utc", "alarm_utc", "end_utc", "start_s", "alarm_s", "end_s", "state",
+        "sensors", "peak_probability", *_BEARING, "airframe", "link_families", "silenced", "mark",
+        "note", *_SOURCE, "models",
+    ),
+    "windows": (
+        "end_utc", "sensor", "start_s", "end_s", "score", "threshold", "probability", "detected",
+        *_BEARING, "links", *_SOURCE, "model",
+    ),
+    "health": ("time_utc", "time_s", "sensor", "state", "detail", *_SOURCE),
+}  # fmt: skip
+_TIMES = ("start_utc", "alarm_utc", "end_utc", "time_utc")
+_PLAIN = {int, float, type(None)}
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def _with_iso_times(row: Row) -> Row:
+    for name in _TIMES:
+        if row.get(name) is not None:
+            row[name] = iso_utc(row[name])
+    return row
+
+
+def write_json_lines(rows: Iterable[Row], out: TextIO) -> None:
+    out.writelines(f"{json.dumps(_with_iso_times(row))}\n" for row in rows)
+
+
+def write_csv(rows: Iterable[Row], what: str, out: TextIO) -> None:
+    writer, columns = csv.writer(out), COLUMNS[what]
+    writer.writerow(columns)
+    writer.writerows(
+        [value if type(value) in _PLAIN else _cell(value) for value in map(row.get, columns)]
+        for row in map(_with_iso_times, rows)
+    )
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        # A spreadsheet would run this as a formula; the apostrophe keeps it text.
+        return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
+    if isinstance(value, dict):
+        return _cell([model for sensor, model in value.items() if sensor != "fused"])
+    if isinstance(value, list):
+        return _cell("; ".join(i["family"] if isinstance(i, dict) else str(i) for i in value))
+    return "true" if value else "false"

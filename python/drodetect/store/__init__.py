@@ -1,0 +1,1 @@
+"""The log, its queries, and the evidence kept of events."""

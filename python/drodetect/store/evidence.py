@@ -1,0 +1,177 @@
+"""Keeps what the sensors had around each event, for a person to check afterwards."""
+
+import threading
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..audio.mono import MonoConverter
+from ..chunk import Chunk, SampleClock
+from ..records import Event, Record, Window
+from ..rf.scanning import USABLE_FRACTION
+from .evidence_store import Clip, EvidenceStore
+
+PRE_ROLL_S = 10.0
+AFTER_ALARM_S = 30.0
+IQ_EXCERPT_S = 0.1
+_SHORTEST_EXCERPT_S = 0.02
+_HISTORY_S = 60.0
+_HOLE_S = 0.25
+
+
+class SoundHistory:
+    """The last minute of one microphone."""
+
+    def __init__(self, sample_rate_hz: float, channels: int, channel: int | None = None) -> None:
+        self._rate_hz = sample_rate_hz
+        self._mono = MonoConverter(sample_rate_hz, sample_rate_hz, channels, channel)
+        self._clock = SampleClock(sample_rate_hz)
+        self._held_back = 0
+        self._pieces: deque[tuple[float, NDArray[np.float32]]] = deque()
+
+    def push(self, chunk: Chunk) -> None:
+        start_s = self._clock.advance(chunk) - self._held_back / self._rate_hz
+        mono = self._mono.push(chunk.samples)
+        self._held_back += len(chunk.samples) - len(mono)
+        if len(mono):
+            self._pieces.append((start_s, mono))
+        while self._pieces and self._pieces[0][0] + len(self._pieces[0][1]) / self._rate_hz < (
+            start_s - _HISTORY_S
+        ):
+            self._pieces.popleft()
+
+    def clip(self, start_s: float, end_s: float) -> Clip | None:
+        """What there is of that span, with silence where samples were lost."""
+        kept: list[NDArray[np.float32]] = []
+        first_s = due_s = 0.0
+        for piece_s, mono in self._pieces:
+            first, last = (max(0, round((t - piece_s) * self._rate_hz)) for t in (start_s, end_s))
+            if len(part := mono[first:last]) == 0:
+                continue
+            if not kept:
+                first_s = piece_s + first / self._rate_hz
+            elif piece_s - due_s > _HOLE_S:
+                kept.append(np.zeros(round((piece_s - due_s) * self._rate_hz), np.float32))
+            kept.append(part)
+            due_s = piece_s + len(mono) / self._rate_hz
+        return Clip(np.concatenate(kept)[:, None], self._rate_hz, first_s) if kept else None
+
+
+class IqExcerpts:
+    """Waits for an unbroken stretch in which a frequency is in view.
+
+    A scan has moved on by the time that its samples raise an alarm, and all of a sweep is too much
+    to hold. So the excerpt is taken on the next visit.
+    """
+
+    def __init__(self, sample_rate_hz: float) -> None:
+        self._rate_hz = sample_rate_hz
+        self._clock = SampleClock(sample_rate_hz)
+        self._center_hz: float | None = None
+        self._wanted = False
+        self._frequency_hz: float | None = None
+        self._pieces: list[NDArray[np.int8]] = []
+        self._start_s = 0.0
+
+    def want(self, frequency_hz: float | None) -> None:
+        """None is any frequency."""
+        self._wanted, self._frequency_hz, self._pieces = True, frequency_hz, []
+
+    def cancel(self) -> None:
+        self._wanted, self._pieces = False, []
+
+    def push(self, chunk: Chunk) -> Clip | None:
+        """The excerpt, once it is complete."""
+        start_s = self._clock.advance(chunk)
+        excerpt = self._take(_SHORTEST_EXCERPT_S) if chunk.gap else None
+        self._center_hz = chunk.center_hz or self._center_hz
+        if chunk.gap:
+            self._pieces = []
+        if self._wanted and self._is_in_view():
+            if not self._pieces:
+                self._start_s = start_s
+            self._pieces.append(chunk.samples)
+        return excerpt or self._take(IQ_EXCERPT_S)
+
+    def _is_in_view(self) -> bool:
+        if self._frequency_hz is None or self._center_hz is None:
+            return True
+        return abs(self._frequency_hz - self._center_hz) <= USABLE_FRACTION * self._rate_hz / 2
+
+    def _take(self, at_least_s: float) -> Clip | None:
+        if sum(map(len, self._pieces)) < at_least_s * self._rate_hz:
+            return None
+        samples = np.concatenate(self._pieces)[: round(IQ_EXCERPT_S * self._rate_hz)]
+        self.cancel()
+        return Clip(samples, self._rate_hz, self._start_s, self._center_hz)
+
+
+@dataclass
+class _Case:
+    event: Event
+    sound_is_complete: bool = False
+    link_is_sought: bool = False
+    has_excerpt: bool = False
+
+
+class Evidence:
+    """Give it both sensors' chunks and the station's records, from any thread. It never waits for
+    the disk. The sound is saved at the alarm, and again once there is more.
+    """
+
+    def __init__(
+        self, store: EvidenceStore, sound: SoundHistory | None, excerpts: IqExcerpts | None
+    ) -> None:
+        self._store, self._sound, self._excerpts = store, sound, excerpts
+        self._case: _Case | None = None
+        self._link_hz: float | None = None
+        self._lock = threading.Lock()
+
+    def hear(self, chunk: Chunk) -> None:
+        assert self._sound
+        with self._lock:
+            self._sound.push(chunk)
+
+    def see(self, chunk: Chunk) -> None:
+        assert self._excerpts
+        with self._lock:
+            if (excerpt := self._excerpts.push(chunk)) and self._case:
+                self._case.has_excerpt = True
+                self._store.save_iq(self._case.event, excerpt)
+
+    def handle(self, record: Record) -> None:
+        with self._lock:
+            if isinstance(record, Window):
+                self._follow(record)
+            elif isinstance(record, Event) and record.end_s is None:
+                self._case = _Case(record)
+                self._save_sound(record)
+                if self._excerpts:
+                    self._excerpts.want(None)
+            elif isinstance(record, Event) and self._case:
+                if not self._case.sound_is_complete:
+                    self._save_sound(record)
+                self._case = None
+                if self._excerpts:
+                    self._excerpts.cancel()
+
+    def _follow(self, window: Window) -> None:
+        if window.sensor == "rf":
+            links = window.details.get("links") or [{}]
+            self._link_hz = links[0].get("frequency_hz")
+        if (case := self._case) is None:
+            return
+        if not case.sound_is_complete and window.end_s > case.event.alarm_s + AFTER_ALARM_S:
+            case.sound_is_complete = True
+            self._save_sound(case.event)
+        # The first excerpt is of any tuning, in case the link's is never visited again.
+        if self._excerpts and self._link_hz and case.has_excerpt and not case.link_is_sought:
+            case.link_is_sought = True
+            self._excerpts.want(self._link_hz)
+
+    def _save_sound(self, event: Event) -> None:
+        span_s = event.start_s - PRE_ROLL_S, event.alarm_s + AFTER_ALARM_S
+        if self._sound and (clip := self._sound.clip(*span_s)):
+            self._store.save_sound(event, clip)

@@ -1,0 +1,131 @@
+"""The top of a station's page: its state and its last minute, live or from a log."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..alerts.outbox import Outbox
+from ..decision.status import Watch
+from ..records import Event, Health, Record, Window
+from ..store.log_reader import LogReader
+from ..store.run import Run, compass_bearing_deg
+from .columns import Column
+
+SHOWN_S = 60.0
+_RECENT_S = 4.0
+_LINK_SHOWN_S = 15.0
+_MOST_WINDOWS = _MOST_COLUMNS = 2000
+
+State = dict[str, Any]
+
+
+class LiveFeed:
+    """Kept in memory, so that an alarm reaches the page even when the disk is full."""
+
+    def __init__(self, run: Run, outboxes: Sequence[Outbox] = ()) -> None:
+        self.ended = False
+        self._run, self._outboxes = run, outboxes
+        self._watch = Watch(time.monotonic(), replay=run.replay)
+        self._windows: deque[Window] = deque(maxlen=_MOST_WINDOWS)
+        self._columns: deque[tuple[int, Column]] = deque(maxlen=_MOST_COLUMNS)
+        self._column_count = 0
+        self._lock = threading.Lock()
+
+    def push(self, record: Record) -> None:
+        with self._lock:
+            self._watch.push(record, time.monotonic())
+            if isinstance(record, Window):
+                self._windows.append(record)
+                while self._windows[0].end_s < record.end_s - SHOWN_S:
+                    self._windows.popleft()
+
+    def add_column(self, column: Column) -> None:
+        with self._lock:
+            self._column_count += 1
+            self._columns.append((self._column_count, column))
+
+    def state(self, after_column: int) -> State:
+        run = self._run
+        with self._lock:
+            state = _describe(self._watch, time.monotonic(), self._windows, run.place.heading_deg)
+            columns = [column for number, column in self._columns if number > after_column]
+            state |= {"columns": columns, "column_count": self._column_count}
+        if self.ended:
+            state["state"] = "finished" if run.replay else "stopped"
+        receivers = [
+            {"name": box.name, "problem": box.problem, "waiting": box.waiting, "lost": box.lost}
+            | {"has_delivered": box.has_delivered}
+            for box in self._outboxes
+        ]
+        named = {n: getattr(run, n) for n in ("id", "station", "recording", "replay", "simulated")}
+        return state | {"run": named | {"start_utc": run.utc(0.0)}, "receivers": receivers}
+
+
+class LogFeed:
+    """Rebuilds the same from a log. It has no spectra."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def state(self, _after_column: int) -> State:
+        with LogReader(self._path) as log:
+            run = log.current_run()
+            if run is None:
+                return {"state": "empty"}
+            run["start_utc"] = run["last_utc"] - run["last_s"]
+            watch = Watch(run["start_utc"], replay=run["replay"])
+            for row in log.latest_health(run["key"]):
+                health = Health(row["sensor"], row["state"], row["detail"])
+                watch.push(health, row["time_utc"])
+            windows = list(log.last_windows(run["key"], run["last_utc"], SHOWN_S))
+            for window, end_utc in windows:
+                watch.push(window, end_utc)
+            for row in log.open_events(run["key"]):
+                times_s = (row["start_s"], row["alarm_s"], None)
+                event = Event(row["number"], *times_s, row["sensors"], row["peak_probability"])
+                watch.push(event, row["alarm_utc"])
+        state = _describe(watch, time.time(), [w for w, _ in windows], run["heading_deg"])
+        if run["ended"]:
+            state["state"] = "finished" if run["replay"] else "stopped"
+        elif not run["running"]:
+            state["state"] = "lost"
+        del run["path"]
+        return state | {"run": run}
+
+
+def _describe(
+    watch: Watch, now_s: float, windows: Iterable[Window], heading_deg: float | None
+) -> State:
+    windows = list(windows)
+    last_s = max((window.end_s for window in windows), default=0.0)
+    sensors = watch.sensors(now_s)
+    scores: dict[str, list[tuple[float, float]]] = {}
+    links: dict[str, State] = {}
+    bearing = None
+    for window in windows:
+        scores.setdefault(window.sensor, []).append((window.end_s, round(window.margin, 2)))
+        if window.sensor not in sensors or sensors[window.sensor].state == "down":
+            continue
+        age_s, details = last_s - window.end_s, window.details
+        if age_s <= _RECENT_S and window.detected and "azimuth_deg" in details:
+            bearing = {
+                "azimuth_deg": details["azimuth_deg"],
+                "bearing_deg": compass_bearing_deg(details["azimuth_deg"], heading_deg),
+                "confidence": details.get("azimuth_confidence"),
+            }
+        if age_s <= _LINK_SHOWN_S:
+            links |= {link["family"]: link for link in details.get("links", ())}
+    return {
+        "state": watch.state(now_s),
+        "sensors": {name: asdict(sensor) for name, sensor in sensors.items()},
+        "event": watch.event and asdict(watch.event),
+        "last_s": last_s,
+        "scores": scores,
+        "bearing": bearing,
+        "has_heading": heading_deg is not None,
+        "links": list(links.values()),
+    }
