@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio.drodetect.decision.events import EventTracker
-from gnuradio.drodetect.decision.rf_psd import PsdScorer
+from gnuradio.drodetect.decision.rf_psd import PsdScorer, psd_front_end
 from gnuradio.drodetect.decision.rf_scorer import RfScorer
-from gnuradio.drodetect.learning.recipes.psd_svm import psd_front_end, save_psd_svm
+from gnuradio.drodetect.learning.recipes.psd_svm import save_psd_svm
 from gnuradio.drodetect.records import Window
 from gnuradio.drodetect.rf.psd import Psd, PsdAverager
 from gnuradio.drodetect.rf.scanning import BandPlan, ScanSchedule, band_plan

@@ -7,9 +7,10 @@ import pytest
 import support_rf as rf
 from gnuradio import blocks, drodetect, gr
 from gnuradio.drodetect.chunk import Chunk
+from gnuradio.drodetect.decision.rf_psd import psd_front_end
 from gnuradio.drodetect.decision.rf_scorer import RfScorer, score_iq
 from gnuradio.drodetect.decision.rf_site import learn_site
-from gnuradio.drodetect.learning.recipes.psd_svm import psd_front_end, save_psd_svm
+from gnuradio.drodetect.learning.recipes.psd_svm import save_psd_svm
 from gnuradio.drodetect.recordings.iq_file import open_iq
 from gnuradio.drodetect.recordings.writer import SigmfWriter
 from gnuradio.drodetect.rf.psd import PsdAverager

@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from gnuradio.drodetect.decision.rf_psd import psd_front_end
 from gnuradio.drodetect.learning.papers.rf_interference import (
     CONDITIONS,
     WIFI_LOAD,
     disturbed_spectra,
 )
-from gnuradio.drodetect.learning.recipes.psd_svm import psd_front_end
 from gnuradio.drodetect.simulation.iq_stream import SimulatedIq
 from gnuradio.drodetect.simulation.receiver import Flaws, Receiver
 from gnuradio.drodetect.simulation.scene import Scene

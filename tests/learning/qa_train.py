@@ -9,10 +9,11 @@ import scipy.signal
 import soundfile
 from gnuradio.drodetect.audio.front_end import build_front_end
 from gnuradio.drodetect.decision.model import ModelInfo, load_model, save_model
-from gnuradio.drodetect.learning.recipes.calibration import calibrate
+from gnuradio.drodetect.decision.rf_psd import psd_front_end
+from gnuradio.drodetect.learning.recipes.calibration import balanced_weights, calibrate
 from gnuradio.drodetect.learning.recipes.names import NETWORKS
-from gnuradio.drodetect.learning.recipes.psd_svm import psd_front_end, save_psd_svm
-from gnuradio.drodetect.learning.recipes.svm import Svm, balanced_weights
+from gnuradio.drodetect.learning.recipes.psd_svm import save_psd_svm
+from gnuradio.drodetect.learning.recipes.svm import Svm
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC

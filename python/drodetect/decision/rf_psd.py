@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from ..rf.survey import PsdSettings
 from .model import load_model
 
 SAME_TUNING_HZ = 10e3
+
+
+def psd_front_end(
+    sample_rate_hz: float, center_hz: float | None, window_s: float = 2.0
+) -> dict[str, Any]:
+    """How the spectra were made, as a model file states it."""
+    tuning = {"sample_rate_hz": sample_rate_hz, "center_hz": center_hz}
+    return {"name": "psd", **tuning, **vars(PsdSettings(window_s))}
 
 
 class PsdScorer:

@@ -30,10 +30,7 @@ def train(
     test = _test_items(items, options, test_share) if test_share else set()
     used = [item for item in items if item not in test]
 
-    module, function = recipe.function.rsplit(".", 1)
-    trained: Trained = getattr(import_module(f".recipes.{module}", __package__), function)(
-        used, options
-    )
+    trained: Trained = import_module(f".recipes.{recipe.module}", __package__).train(used, options)
     heeded = {name: getattr(options, name) for name in sorted({"seed", *recipe.options})}
     training = {
         "options": heeded,

@@ -16,7 +16,8 @@ from ..blocks.record_sink import record_sink
 from ..blocks.tags import audio_item, iq_item
 from ..blocks.terminal import terminal
 from ..chunk import Chunk, SampleClock
-from ..learning.recipes.psd_svm import psd_front_end, save_psd_svm
+from ..decision.rf_psd import psd_front_end
+from ..learning.recipes.psd_svm import save_psd_svm
 from ..rf.psd import PsdAverager
 from ..simulation.scene import Scene
 from ..store.evidence import Evidence, IqExcerpts, SoundHistory

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...decision.rf_psd import SAME_TUNING_HZ
+from ...decision.rf_psd import SAME_TUNING_HZ, psd_front_end
 from ...errors import InputError
 from ...recordings.manifest import Item
 from ...recordings.recording import open_recording
 from ...rf.psd import Psd, PsdAverager
-from ..recipes.psd_svm import psd_front_end
 
 _SIZES = ("fft_size", "hop", "bins", "window_s")
 

@@ -12,9 +12,10 @@ from ..data.examples import Examples, sound_examples
 from ..data.noise_profile import with_mask
 from ..data.splits import binary_classes, require_units, round_robin_folds
 from ..evaluation.metrics import Confusion, Ranking
+from ..recipes.mfcc_svm import common_front_end
 from ..recipes.svm import Svm
-from ..recipes.svm_recipes import common_front_end
-from .study import Study, Table, percent
+from ..table import Table, percent
+from .study import Study
 from .waveforms import Sound, Waveform, add_noise, in_batches
 
 PIPELINES = ("MFCC", "MFCC, mask", "log-mel", "PCEN")

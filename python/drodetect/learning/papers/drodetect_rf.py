@@ -16,9 +16,10 @@ from ..data.examples import drone_present
 from ..evaluation.metrics import Confusion
 from ..recipes.psd_svm import fit_psd_svm
 from ..recipes.svm import Svm
-from .rf_days import Take, takes_of
+from ..table import Table, percent
+from .rf_days import DayRecording, recordings_of
 from .rf_interference import CONDITIONS, WIFI_LOAD, disturbed_spectra
-from .study import Study, Table, percent
+from .study import Study
 
 KERNELS = ("linear", "rbf")
 FEATURE_NOISE_DB = (0.0, 0.5, 1.0, 2.0, 3.0, 5.0)
@@ -28,7 +29,7 @@ _RATES = ("accuracy", "balanced_accuracy", "f1")
 
 
 @dataclass(frozen=True)
-class Windows:
+class LabelledSpectra:
     """One row a window."""
 
     features: NDArray[np.float32]
@@ -38,13 +39,13 @@ class Windows:
     group: NDArray[np.str_]
 
     @classmethod
-    def of(cls, steps: Sequence[Mapping[str, NDArray[Any]]]) -> "Windows":
+    def of(cls, steps: Sequence[Mapping[str, NDArray[Any]]]) -> "LabelledSpectra":
         return cls(*(np.concatenate([step[name] for step in steps]) for name in cls.__match_args__))
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Windows":
-        return Windows(*(column[chosen] for column in vars(self).values()))
+    def where(self, chosen: NDArray[np.bool_]) -> "LabelledSpectra":
+        return LabelledSpectra(*(column[chosen] for column in vars(self).values()))
 
-    def without(self, day: str) -> "Windows":
+    def without(self, day: str) -> "LabelledSpectra":
         return self.where(self.day != day)
 
 
@@ -53,23 +54,23 @@ Models = Mapping[tuple[str, str], Svm]
 
 
 def run(study: Study) -> list[Table]:
-    takes, front_end = takes_of(study)
-    windows = Windows.of(
+    recordings, front_end = recordings_of(study)
+    windows = LabelledSpectra.of(
         [
-            study.step(f"spectra-{number}", partial(_spectra_step, take, front_end))
-            for number, take in enumerate(takes, 1)
+            study.step(f"spectra-{number}", partial(_spectra_step, recording, front_end))
+            for number, recording in enumerate(recordings, 1)
         ]
     )
     models = {
         (day, kernel): _fit(windows, day, kernel)
-        for day in sorted({take.item.day for take in takes})
+        for day in sorted({recording.item.day for recording in recordings})
         for kernel in KERNELS
     }
     tables = [_cross_day(windows, models)]
     if len(set(windows.kind[windows.is_drone])) > 1:
         tables.append(_each_kind(windows, models))
     tables.append(_feature_noise(windows, models, study))
-    if disturbed := _disturbed(study, takes, front_end, windows):
+    if disturbed := _disturbed(study, recordings, front_end, windows):
         tables.append(_iq_noise(disturbed, models))
     label = " (simulated days)" if study.data is None else ""
     return [Table(table.title + label, table.columns, table.rows, table.note) for table in tables]
@@ -85,18 +86,18 @@ def _columns(item: Item, spectra: Sequence[Psd], bins: int) -> dict[str, NDArray
     }
 
 
-def _spectra_step(take: Take, front_end: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
-    return _columns(take.item, list(take.spectra()), front_end["bins"])
+def _spectra_step(recording: DayRecording, front_end: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+    return _columns(recording.item, list(recording.spectra()), front_end["bins"])
 
 
-def _fit(windows: Windows, day: str, kernel: str) -> Svm:
+def _fit(windows: LabelledSpectra, day: str, kernel: str) -> Svm:
     rows = windows.day == day
     if len(set(windows.is_drone[rows])) < 2:
         raise InputError(f"day {day}: needs whole windows both with and without a drone")
     return fit_psd_svm(windows.features[rows], windows.is_drone[rows], kernel=kernel)
 
 
-def _within_day(windows: Windows, day: str, kernel: str) -> Confusion:
+def _within_day(windows: LabelledSpectra, day: str, kernel: str) -> Confusion:
     today = windows.day == day
     scores = np.full(len(today), np.nan)
     for group in set(windows.group[today]):
@@ -108,7 +109,7 @@ def _within_day(windows: Windows, day: str, kernel: str) -> Confusion:
     return Confusion.of(windows.is_drone[tested], scores[tested] >= 0)
 
 
-def _cross_day(windows: Windows, models: Models) -> Table:
+def _cross_day(windows: LabelledSpectra, models: Models) -> Table:
     kinds = sorted(set(windows.kind[windows.is_drone]))
     rows: list[list[str | float]] = []
     for (day, kernel), model in models.items():
@@ -130,7 +131,7 @@ def _cross_day(windows: Windows, models: Models) -> Table:
     return Table("Cross-day classification", columns, rows, note)
 
 
-def _each_kind(windows: Windows, models: Models) -> Table:
+def _each_kind(windows: LabelledSpectra, models: Models) -> Table:
     rows = []
     for kind in sorted(set(windows.kind[windows.is_drone])):
         chosen = windows.where(~windows.is_drone | (windows.kind == kind))
@@ -147,7 +148,7 @@ def _each_kind(windows: Windows, models: Models) -> Table:
     return Table("Trained and tested on one kind of drone", columns, rows, note)
 
 
-def _feature_noise(windows: Windows, models: Models, study: Study) -> Table:
+def _feature_noise(windows: LabelledSpectra, models: Models, study: Study) -> Table:
     repeats = 3 if study.quick else REPEATS
     rows: list[list[str | float]] = []
     for (day, kernel), model in models.items():
@@ -167,29 +168,38 @@ def _feature_noise(windows: Windows, models: Models, study: Study) -> Table:
 
 
 def _disturbed(
-    study: Study, takes: Sequence[Take], front_end: Mapping[str, Any], windows: Windows
-) -> list[Windows]:
+    study: Study,
+    recordings: Sequence[DayRecording],
+    front_end: Mapping[str, Any],
+    windows: LabelledSpectra,
+) -> list[LabelledSpectra]:
     """The windows under each of CONDITIONS; nothing if there is no IQ to add to."""
     if not MIN_SAMPLE_RATE_HZ <= front_end["sample_rate_hz"] <= MAX_SAMPLE_RATE_HZ:
         study.say("Nothing is added to the IQ: interference is simulated at 8 to 100 MS/s only.")
         return []
 
-    def compute(take: Take, seed: int) -> dict[str, NDArray[Any]]:
-        if (iq := take.open_iq()) is None:
-            study.say(f"{take.item.path}: holds spectra but no IQ, so nothing is added to it")
+    def compute(recording: DayRecording, seed: int) -> dict[str, NDArray[Any]]:
+        if (iq := recording.open_iq()) is None:
+            study.say(f"{recording.item.path}: holds spectra but no IQ, so nothing is added to it")
             return {}
-        quiet = windows.features[(windows.day == take.item.day) & ~windows.is_drone]
+        quiet = windows.features[(windows.day == recording.item.day) & ~windows.is_drone]
         found = disturbed_spectra(iq, front_end, _noise_floor_db(quiet), seed)
-        tables = [_columns(take.item, spectra, front_end["bins"]) for spectra in found]
+        tables = [_columns(recording.item, spectra, front_end["bins"]) for spectra in found]
         return {name: np.stack([table[name] for table in tables]) for name in tables[0]}
 
     steps = [
         step
-        for number, take in enumerate(takes, 1)
-        if (step := study.step(f"disturbed-{number}", partial(compute, take, study.seed + number)))
+        for number, recording in enumerate(recordings, 1)
+        if (
+            step := study.step(
+                f"disturbed-{number}", partial(compute, recording, study.seed + number)
+            )
+        )
     ]
     return [
-        Windows.of([{name: column[index] for name, column in step.items()} for step in steps])
+        LabelledSpectra.of(
+            [{name: column[index] for name, column in step.items()} for step in steps]
+        )
         for index in range(len(CONDITIONS) if steps else 0)
     ]
 
@@ -200,7 +210,7 @@ def _noise_floor_db(quiet_db: NDArray[np.float32]) -> float:
     return float(np.percentile(quiet_db[:, quarter:-quarter].min(axis=0), 10))
 
 
-def _iq_noise(disturbed: Sequence[Windows], models: Models) -> Table:
+def _iq_noise(disturbed: Sequence[LabelledSpectra], models: Models) -> Table:
     rows = []
     for (kind, level_db), windows in zip(CONDITIONS, disturbed, strict=True):
         row = [kind if kind == "nothing" else f"{kind} at {level_db:g} dB"]

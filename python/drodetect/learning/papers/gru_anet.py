@@ -14,9 +14,10 @@ from ...errors import InputError
 from ..data.examples import Examples, sound_examples
 from ..data.splits import binary_classes, split_shares
 from ..recipes.training_loop import Part, fit_network
+from ..table import Table
 from .gru_anet_noise import NoiseMixer, noise_sources
 from .gru_anet_tables import NOISE_LEVELS_DB, NOISE_NETWORKS, PAPER, tables
-from .study import Study, Table
+from .study import Study
 from .waveforms import Sound, Waveform, add_noise, in_batches, small_cut
 
 SPLITS = ("random", "clip", "airframe")

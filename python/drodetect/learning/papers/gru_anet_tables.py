@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..evaluation.metrics import Confusion, Ranking
-from .study import Table, percent
+from ..table import Table, percent
 
 PAPER = {  # F1 in per cent, millions of parameters, milliseconds on a Jetson Nano
     "gru-anet": ("99.63", "0.82", "8.2"),

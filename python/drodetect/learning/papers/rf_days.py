@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...chunk import IqStream
+from ...decision.rf_psd import psd_front_end
 from ...errors import InputError
 from ...recordings.folder import Label
 from ...recordings.manifest import Item
@@ -17,7 +18,6 @@ from ...simulation.iq_stream import SimulatedIq
 from ...simulation.receiver import Flaws, Receiver
 from ...simulation.scene import Scene
 from ..data.spectra import common_psd_front_end, spectra
-from ..recipes.psd_svm import psd_front_end
 from .study import Study
 
 _WINDOWS_PER_FLIGHT = 20
@@ -38,9 +38,7 @@ DAYS = (Day("simulated A", "light", 0.0, 0.0), Day("simulated B", "busy", 2.0, 1
 
 
 @dataclass(frozen=True)
-class Take:
-    """One recording."""
-
+class DayRecording:
     item: Item
     spectra: Callable[[], Iterator[Psd]]
     open_iq: Callable[[], IqStream | None]
@@ -51,7 +49,7 @@ def averager(front_end: Mapping[str, Any], sample_format: str) -> PsdAverager:
     return PsdAverager(front_end["sample_rate_hz"], sample_format=sample_format, **sizes)
 
 
-def takes_of(study: Study) -> tuple[list[Take], dict[str, Any]]:
+def recordings_of(study: Study) -> tuple[list[DayRecording], dict[str, Any]]:
     """The recordings, and the front end that they share."""
     if study.data is None:
         front_end = psd_front_end(10e6, 2450e6, window_s=0.02 if study.quick else 2.0)
@@ -64,7 +62,7 @@ def takes_of(study: Study) -> tuple[list[Take], dict[str, Any]]:
         raise InputError(f"{study.data}: has one day, and a cross-day test needs two")
     front_end = common_psd_front_end(items, 0.02 if study.quick else None)
     return [
-        Take(item, partial(spectra, item.path, front_end), partial(_iq_at, item.path))
+        DayRecording(item, partial(spectra, item.path, front_end), partial(_iq_at, item.path))
         for item in items
     ], front_end
 
@@ -73,7 +71,7 @@ def _iq_at(path: Path) -> IqStream | None:
     return open_recording(path).iq
 
 
-def _simulated(site: int, day: Day, number: int, front_end: Mapping[str, Any]) -> Take:
+def _simulated(site: int, day: Day, number: int, front_end: Mapping[str, Any]) -> DayRecording:
     seed, link = 100 * (site + DAYS.index(day)) + number, _LINKS[number % len(_LINKS)]
     seconds = _WINDOWS_PER_FLIGHT * front_end["window_s"]
     start_s, end_s = (windows * front_end["window_s"] for windows in _VISIT_WINDOWS)
@@ -97,4 +95,4 @@ def _simulated(site: int, day: Day, number: int, front_end: Mapping[str, Any]) -
     name = f"{day.name}, flight {number + 1}"
     spans = (Label(start_s, end_s),)
     item = Item(Path(name), "", "simulated", name, name, link, day.name, spans)
-    return Take(item, simulated_spectra, open_iq)
+    return DayRecording(item, simulated_spectra, open_iq)

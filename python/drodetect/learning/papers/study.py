@@ -13,9 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...errors import InputError
 from ...recordings.manifest import Item
 from ..data.duplicates import distinct
-from ..table import Table, percent
-
-__all__ = ["Study", "Table", "percent"]
+from ..table import Table
 
 FORMAT_VERSION = 1
 

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from .svm import balanced_weights
-
 _LEAST_SLOPE = 0.05  # A deviation of the scores; a negative slope would turn the detector round.
 
 
@@ -23,6 +21,17 @@ class Calibration:
 
     def log_odds(self, raw_scores: NDArray[Any]) -> NDArray[np.float64]:
         return self.slope * raw_scores.astype(np.float64) + self.intercept
+
+
+def balanced_weights(labels: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[Any]:
+    """Weights of mean 1 under which the classes, and each class's groups, count equally."""
+    weights = np.empty(len(labels))
+    for label in np.unique(labels):
+        members = labels == label
+        within = np.zeros(members.sum()) if groups is None else groups[members]
+        _, group_of, sizes = np.unique(within, return_inverse=True, return_counts=True)
+        weights[members] = 1 / (len(sizes) * sizes[group_of])
+    return weights / weights.mean()
 
 
 def calibrate(

@@ -8,8 +8,8 @@ from ...errors import InputError
 
 @dataclass(frozen=True)
 class Recipe:
-    function: str
-    """Its module below this folder, and its name there."""
+    module: str
+    """Below this folder; it has the function `train`."""
     sensor: str
     options: frozenset[str]
     """The fields of TrainingOptions that it heeds, beside the seed."""
@@ -20,12 +20,12 @@ NETWORKS = ("gru-anet", "gru", "cnn", "dnn", "crnn", "ds-cnn", "lstm")
 _SPLIT = frozenset({"split_by", "false_positive_rate"})
 _SVM = _SPLIT | {"c"}
 RECIPES = {
-    "default": Recipe("default.recipe.train", "audio", frozenset({"max_epochs"}), True),
-    "mfcc-svm": Recipe("svm_recipes.train_mfcc_svm", "audio", _SVM | {"front_end", "mask"}),
-    "psd-svm": Recipe("svm_recipes.train_psd_svm", "rf", _SVM | {"kernel", "window_s"}),
+    "default": Recipe("default.recipe", "audio", frozenset({"max_epochs"}), True),
+    "mfcc-svm": Recipe("mfcc_svm", "audio", _SVM | {"front_end", "mask"}),
+    "psd-svm": Recipe("psd_svm", "rf", _SVM | {"kernel", "window_s"}),
     **dict.fromkeys(
         NETWORKS,
-        Recipe("network_recipe.train", "audio", _SPLIT | {"max_epochs", "airframes"}, True),
+        Recipe("network_recipe", "audio", _SPLIT | {"max_epochs", "airframes"}, True),
     ),
 }
 

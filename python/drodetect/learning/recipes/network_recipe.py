@@ -11,8 +11,8 @@ from ...errors import InputError
 from ...recordings.manifest import Item
 from ..data.examples import Examples, sound_examples
 from ..data.splits import binary_classes, split_shares, units_of
+from .calibration import balanced_weights
 from .recipe import Trained, TrainingOptions, calibrated_info
-from .svm import balanced_weights
 from .training_loop import Part, fit_network
 
 _SHARES = (0.8, 0.2)

@@ -1,41 +1,22 @@
 """The Drodetect paper's RF classifier: an SVM on averaged spectra."""
 
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedKFold
 
-from ...decision.model import ModelInfo, save_model
-from ...errors import InputError
-from .calibration import calibrate
-from .svm import Svm
+from ...decision.model import save_model
+from ...recordings.manifest import Item
+from ..data.examples import psd_examples
+from ..data.spectra import common_psd_front_end
+from ..data.splits import units_of
+from .recipe import Trained, TrainingOptions
+from .svm import FOLDS, Fit, Svm, cross_validated
 
 _DC_HALF_WIDTH_BINS = 2
-_FOLDS = 4
-
-
-def psd_front_end(
-    sample_rate_hz: float,
-    center_hz: float | None,
-    *,
-    fft_size: int = 4096,
-    hop: int = 2048,
-    bins: int = 256,
-    window_s: float = 2.0,
-) -> dict[str, Any]:
-    """How the spectra were made, as a model file states it."""
-    return {
-        "name": "psd",
-        "sample_rate_hz": sample_rate_hz,
-        "center_hz": center_hz,
-        "fft_size": fft_size,
-        "hop": hop,
-        "bins": bins,
-        "window_s": window_s,
-    }
 
 
 def fit_psd_svm(
@@ -45,6 +26,13 @@ def fit_psd_svm(
     bins = density_db.shape[1]
     columns = np.flatnonzero(np.abs(np.arange(bins) + 0.5 - bins / 2) > _DC_HALF_WIDTH_BINS)
     return Svm(density_db, is_drone, kernel=kernel, c=c, columns=columns)
+
+
+def train(items: Sequence[Item], options: TrainingOptions) -> Trained:
+    front_end = common_psd_front_end(items, options.window_s)
+    examples = psd_examples(items, front_end)
+    units = units_of(items, options)[examples.item_index]
+    return _trained(examples.features, examples.is_drone, units, front_end, options)
 
 
 def save_psd_svm(
@@ -57,19 +45,24 @@ def save_psd_svm(
     training: dict[str, Any] | None = None,
 ) -> None:
     """Fit on [windows, bins] in time order, calibrate on stretches left out in turn, and save."""
-    is_drone = np.asarray(is_drone, bool)
-    folds = int(min(_FOLDS, is_drone.sum(), (~is_drone).sum()))
-    if folds < 2:
-        raise InputError("psd-svm needs two windows with a drone and two without")
-    unseen = np.empty(len(is_drone))
-    for kept, left_out in StratifiedKFold(folds).split(density_db, is_drone):
-        svm = fit_psd_svm(density_db[kept], is_drone[kept], kernel=kernel)
-        unseen[left_out] = svm.scores(density_db[left_out])
-    info = ModelInfo(
-        "psd-svm",
-        "rf",
-        front_end,
-        **asdict(calibrate(unseen, is_drone)),
-        training={"kernel": kernel, "windows": len(is_drone), **(training or {})},
-    )
-    save_model(fit_psd_svm(density_db, is_drone, kernel=kernel).graph(), info, path)
+    stretches = np.empty(len(is_drone), int)
+    for own in (is_drone, ~is_drone):
+        stretches[own] = np.linspace(0, FOLDS, own.sum(), endpoint=False)
+    options = TrainingOptions("psd-svm", kernel=kernel, false_positive_rate=1, say=lambda _: None)
+    trained = _trained(density_db, is_drone, stretches.astype(str), front_end, options)
+    info = replace(trained.info, training=trained.info.training | (training or {}))
+    save_model(trained.graph, info, path)
+
+
+def _trained(
+    density_db: NDArray[Any],
+    is_drone: NDArray[np.bool_],
+    units: NDArray[np.str_],
+    front_end: Mapping[str, Any],
+    options: TrainingOptions,
+) -> Trained:
+    def fit(rows: NDArray[np.intp]) -> Fit:
+        svm = fit_psd_svm(density_db[rows], is_drone[rows], kernel=options.kernel, c=options.c)
+        return svm, density_db, front_end
+
+    return cross_validated(fit, is_drone, units, options)

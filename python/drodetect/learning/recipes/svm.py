@@ -1,5 +1,6 @@
-"""A standardised support-vector machine, and the same as an ONNX graph."""
+"""A standardised support-vector machine, its ONNX graph, and its calibration."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,16 @@ from onnx import TensorProto, helper, numpy_helper
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-KERNELS = ("linear", "rbf")
+from ..data.splits import binary_classes, require_units, round_robin_folds
+from ..progress import track
+from .calibration import balanced_weights
+from .recipe import Trained, TrainingOptions, calibrated_info
+
+MOST_WINDOWS_A_CLASS = 10_000
+"""An SVM's cost grows with the square of its windows; beyond this they are sampled."""
+FOLDS = 4
 ONNX_OPSET = 17
 _ONNX_IR_VERSION = 8  # The one that goes with the opset, so that older runtimes load the file.
-
-
-def balanced_weights(labels: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[Any]:
-    """Weights of mean 1 under which the classes, and each class's groups, count equally."""
-    weights = np.empty(len(labels))
-    for label in np.unique(labels):
-        members = labels == label
-        within = np.zeros(members.sum()) if groups is None else groups[members]
-        _, group_of, sizes = np.unique(within, return_inverse=True, return_counts=True)
-        weights[members] = 1 / (len(sizes) * sizes[group_of])
-    return weights / weights.mean()
 
 
 class Svm:
@@ -104,3 +101,32 @@ class Svm:
         opsets = [helper.make_opsetid("", ONNX_OPSET)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_ONNX_IR_VERSION)
         return bytes(model.SerializeToString())
+
+
+Fit = tuple[Svm, NDArray[np.float32], Mapping[str, Any]]
+"""An SVM, every window's features as it reads them, and their front end."""
+
+
+def cross_validated(
+    fit: Callable[[NDArray[np.intp]], Fit],
+    is_drone: NDArray[np.bool_],
+    units: NDArray[np.str_],
+    options: TrainingOptions,
+) -> Trained:
+    """Calibrate on each fold's unseen units, then `fit` on all rows: none can be spared."""
+    require_units(units, binary_classes(is_drone), 2, options.split_by)
+    count = min(FOLDS, *(len(np.unique(units[own])) for own in (is_drone, ~is_drone)))
+    folds = round_robin_folds(units, is_drone, count, options.seed)
+
+    rng, sampled = np.random.default_rng(options.seed), np.zeros(len(folds), bool)
+    for own in (is_drone, ~is_drone):
+        sampled[rng.permutation(np.flatnonzero(own))[:MOST_WINDOWS_A_CLASS]] = True
+    if not sampled.all():
+        options.say(f"Fitting on a random {sampled.sum()} of the {len(sampled)} windows.")
+
+    unseen = np.empty(len(folds))
+    for fold in track(range(count), "Cross-validating"):
+        svm, features, _ = fit(np.flatnonzero(sampled & (folds != fold)))
+        unseen[folds == fold] = svm.scores(features[folds == fold])
+    svm, _, front_end = fit(np.flatnonzero(sampled))
+    return Trained(svm.graph(), calibrated_info(options, front_end, unseen, is_drone))
