@@ -6,7 +6,7 @@ import sys
 import pytest
 from gnuradio.drodetect.devices.microphone_choice import Input, choose_input
 from gnuradio.drodetect.devices.process import DeviceError, DeviceProcess
-from gnuradio.drodetect.devices.receiver import Receiver, driver_of
+from gnuradio.drodetect.devices.radio import Radio, driver_of
 from gnuradio.drodetect.errors import DrodetectError, InputError
 from gnuradio.drodetect.station.checkup import check_inputs
 
@@ -41,7 +41,7 @@ def failure_of_child(device):
 @pytest.mark.parametrize("device", BAD_DEVICES)
 def test_a_string_without_exactly_one_known_driver_is_refused(device):
     with pytest.raises(InputError, match=r"^radio "):
-        Receiver(device)
+        Radio(device)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_every_way_in_checks_the_string_before_the_driver_loads(false_driver):
 )
 def test_what_the_receiver_cannot_do_is_refused(setting, cause):
     with pytest.raises(InputError, match=cause):
-        Receiver(**setting)
+        Radio(**setting)
 
 
 LAPTOP = Input(0, "HDA Intel PCH: ALC257 Analog (hw:0,0)", 2, 48_000, False)

@@ -52,7 +52,7 @@ def test_iq_is_bit_exact_and_every_setting_reaches_the_device(hackrf, sample_for
     hackrf.air(air)
     source = drodetect.hackrf_source("hackrf=0", 0, "paper", sample_format, True, 24, 30, 9e6)
     with running(source, iq_item(sample_format)) as chunks:
-        wait_for(lambda: source.vitals.received_s > 0.3 and len(chunks) > 2)
+        wait_for(lambda: source.readings.received_s > 0.3 and len(chunks) > 2)
     samples = np.concatenate([chunk.samples for chunk in chunks])[: len(air)]
     expected = air if sample_format == "ci8" else (air[:, 0] + 1j * air[:, 1]) / 128
     assert np.array_equal(samples, expected)
@@ -121,10 +121,11 @@ def test_the_one_channel_firmware_is_read_and_is_no_array(pulse):
     source = drodetect.microphone_source(ONE_CHANNEL_NAME)
     with running(source, audio_item(1), bool) as chunks:
         wait_for(lambda: chunks)
-    assert "one-channel firmware" in source.vitals.description
+    assert "one-channel firmware" in source.readings.description
     source = drodetect.microphone_source(ONE_CHANNEL_NAME, channels=4)
     with running(source, audio_item(4)):
-        assert "has 1 channel(s), and 4 are needed" in wait_for(lambda: source.vitals.health).detail
+        health = wait_for(lambda: source.readings.health)
+    assert "has 1 channel(s), and 4 are needed" in health.detail
 
 
 def test_a_hung_device_process_dies_with_its_parent(hackrf):

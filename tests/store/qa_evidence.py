@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from gnuradio.drodetect import live_clock
 from gnuradio.drodetect.chunk import Chunk
-from gnuradio.drodetect.devices.reader import Vitals
+from gnuradio.drodetect.devices.reader import Readings
 from gnuradio.drodetect.errors import BlockError
 from gnuradio.drodetect.recordings.iq_file import open_iq
 from gnuradio.drodetect.records import Event, Health, Window
@@ -99,7 +99,7 @@ def test_samples_that_no_longer_become_scores_end_the_station():
     watchdog = ScoreWatchdog({"audio": source})
 
     def listen(until_s, state):
-        source.vitals = Vitals(Health("audio", state), received_s=until_s)
+        source.readings = Readings(Health("audio", state), received_s=until_s)
         watchdog.check()
 
     listen(15, "ok")

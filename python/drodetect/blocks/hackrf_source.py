@@ -4,8 +4,7 @@ from typing import Any
 
 import pmt
 
-from ..devices.radio import Radio
-from ..devices.receiver import DEFAULT_DEVICE, Receiver
+from ..devices.radio import DEFAULT_DEVICE, Radio
 from ..records import Window
 from .live_source import LiveSource
 from .messages import from_message
@@ -34,11 +33,11 @@ class hackrf_source(LiveSource):
         vga_gain_db: float = 16,
         bandwidth_hz: float = 0,
     ) -> None:
-        receiver = Receiver(
+        radio = Radio(
             device, sample_rate, plan, sample_format, amp, lna_gain_db, vga_gain_db, bandwidth_hz
         )
         item = iq_item(sample_format)
-        super().__init__("hackrf_source", item, Radio(receiver), _BUFFER_BYTES // item.itemsize)
+        super().__init__("hackrf_source", item, radio, _BUFFER_BYTES // item.itemsize)
         self.message_port_register_in(_SCORES)
         self.set_msg_handler(_SCORES, self._on_scores)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..chunk import Chunk
-from ..devices.reader import Device, DeviceReader, Vitals
+from ..devices.reader import Device, DeviceReader, Readings
 from .base import ChunkSource
 
 # Short enough to stop promptly; long enough to span a retune, since giving up costs 250 ms.
@@ -20,8 +20,8 @@ class LiveSource(ChunkSource):
         self.reader = DeviceReader(device, lambda health: self.publish([health]))
 
     @property
-    def vitals(self) -> Vitals:
-        return self.reader.vitals
+    def readings(self) -> Readings:
+        return self.reader.readings
 
     def end(self) -> None:
         """Close the device and end the stream, so that the flowgraph drains as after a file."""

@@ -1,4 +1,4 @@
-"""A device process, as its parent sees it."""
+"""A device and its process, as the parent sees them."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,30 @@ _CHILD_ENVIRONMENT = {
 
 class DeviceError(DrodetectError):
     """A device cannot be read now. It may come back."""
+
+
+class Device(Protocol):
+    """What differs between a microphone and a radio."""
+
+    sensor: str
+    module: str
+    sample_rate_hz: float
+    full_scale: float
+    queue_s: float
+    """The most that the driver can hold back."""
+    jitter_s: float
+    """A timing error that the driver's own unevenness can explain."""
+    overflow_s: float
+    """What one overflow mark on the driver's standard error stands for."""
+
+    def request(self) -> dict[str, Any]:
+        """What the child process is to open."""
+
+    def opened(self, facts: dict[str, Any]) -> str:
+        """Take note of what the child found, and describe it."""
+
+    def decode(self, payload: NDArray[np.uint8]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The samples, and the columns of them whose levels tell of the sensor's health."""
 
 
 class DeviceProcess:

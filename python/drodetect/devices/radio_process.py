@@ -11,8 +11,7 @@ from ..errors import DrodetectError
 from ..live_clock import system_s
 from ..rf.scanning import ScanSchedule
 from .dwells import Dwells
-from .radio import DRIVER_BUFFERS, Radio
-from .receiver import TRANSFER_SAMPLES, Receiver
+from .radio import DRIVER_BUFFERS, TRANSFER_SAMPLES, Radio
 from .wire import Parent, serve
 
 _FRAME_TRANSFERS = 4
@@ -53,39 +52,39 @@ class _Forwarder(gr.sync_block):
         self._filled, self._center_hz = 0, math.nan
 
 
-def _open(receiver: Receiver) -> Any:
+def _open(radio: Radio) -> Any:
     import osmosdr  # Only once the device string has been checked.
 
-    is_hackrf = receiver.driver == "hackrf"
+    is_hackrf = radio.driver == "hackrf"
     try:
-        source = osmosdr.source(receiver.device + f",buffers={DRIVER_BUFFERS}" * is_hackrf)
+        source = osmosdr.source(radio.device + f",buffers={DRIVER_BUFFERS}" * is_hackrf)
     except RuntimeError as error:
         if "not enough devices" in str(error) or "No device found" in str(error):
-            raise DrodetectError(f"absent: no HackRF is plugged in as {receiver.device}") from error
-        raise DrodetectError(f"cannot open {receiver.device}: {error}") from error
-    plan = receiver.band_plan
+            raise DrodetectError(f"absent: no HackRF is plugged in as {radio.device}") from error
+        raise DrodetectError(f"cannot open {radio.device}: {error}") from error
+    plan = radio.band_plan
     source.set_sample_rate(plan.sample_rate_hz)
     if is_hackrf:
-        source.set_gain(14 * receiver.amp, "RF")
-        source.set_gain(receiver.lna_gain_db, "IF")
-        source.set_gain(receiver.vga_gain_db, "BB")
+        source.set_gain(14 * radio.amp, "RF")
+        source.set_gain(radio.lna_gain_db, "IF")
+        source.set_gain(radio.vga_gain_db, "BB")
         return source
-    source.set_gain(receiver.lna_gain_db)
+    source.set_gain(radio.lna_gain_db)
     if not math.isclose(source.get_sample_rate(), plan.sample_rate_hz, rel_tol=1e-4):
         raise DrodetectError(
-            f"wrong rate: {receiver.device} offers {source.get_sample_rate() / 1e6:g} MS/s, "
+            f"wrong rate: {radio.device} offers {source.get_sample_rate() / 1e6:g} MS/s, "
             f"not {plan.sample_rate_hz / 1e6:g}"
         )
     reach = source.get_freq_range()
-    for step in plan.steps if receiver.driver != "file" else ():
+    for step in plan.steps if radio.driver != "file" else ():
         if not reach.start() <= step.center_hz <= reach.stop():
-            raise DrodetectError(f"{receiver.device} cannot tune to {step.center_hz / 1e6:g} MHz")
+            raise DrodetectError(f"{radio.device} cannot tune to {step.center_hz / 1e6:g} MHz")
     return source
 
 
 def _read(parent: Parent, request: dict[str, Any]) -> None:
-    receiver = Receiver(**request)
-    radio, plan, source = Radio(receiver), receiver.band_plan, _open(receiver)
+    radio = Radio(**request)
+    plan, source = radio.band_plan, _open(radio)
 
     def retune(center_hz: float) -> float:
         source.set_center_freq(center_hz)
@@ -94,9 +93,9 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
     schedule = ScanSchedule(plan)
     dwells = Dwells(schedule, retune, latency_s=radio.latency_s, queue_s=radio.queue_s)
     retune(dwells.step.center_hz)
-    forwarder = _Forwarder(parent, dwells, receiver.sample_format)
+    forwarder = _Forwarder(parent, dwells, radio.sample_format)
     graph = gr.top_block()
-    if receiver.sample_format == "ci8":
+    if radio.sample_format == "ci8":
         graph.connect(source, blocks.complex_to_interleaved_char(True, 128), forwarder)
     else:
         graph.connect(source, forwarder)
@@ -104,7 +103,7 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
     # The HackRF driver reads past its buffer when asked for more than a transfer at once.
     graph.start(TRANSFER_SAMPLES)
     # Starting sets the rate, and that resets the filter.
-    source.set_bandwidth(receiver.bandwidth_hz or plan.bandwidth_hz)
+    source.set_bandwidth(radio.bandwidth_hz or plan.bandwidth_hz)
     dismissed = threading.Event()
 
     def obey() -> None:
@@ -116,7 +115,7 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
     threading.Thread(target=obey, daemon=True).start()
     graph.wait()
     if not dismissed.is_set():  # An unplugged receiver ends like a file, with no error.
-        parent.fail(f"unplugged: {receiver.device} has stopped")
+        parent.fail(f"unplugged: {radio.device} has stopped")
 
 
 if __name__ == "__main__":

@@ -15,11 +15,8 @@ from .. import live_clock
 from ..chunk import Chunk
 from ..records import Health
 from .arrival import Anchors
-from .device import Device
-from .health import HealthBoard
-from .levels import Levels
-from .opening import Opening
-from .process import STALL_S, DeviceError, DeviceProcess
+from .health import HealthBoard, Levels, Opening
+from .process import STALL_S, Device, DeviceError, DeviceProcess
 from .wire import Header, Kind
 
 _POLL_S = 0.1
@@ -32,7 +29,7 @@ _QUEUE_S = 5.0
 
 
 @dataclass(frozen=True)
-class Vitals:
+class Readings:
     """A sensor's state at a glance."""
 
     health: Health | None = None
@@ -52,7 +49,7 @@ class DeviceReader:
     def __init__(self, device: Device, announce: Callable[[Health], None] = lambda _: None) -> None:
         self.device = device
         self._board = HealthBoard(device.sensor, announce)
-        self._vitals = Vitals()
+        self._readings = Readings()
         self._anchors = Anchors(device.sample_rate_hz, device.jitter_s / 2)
         self._queue: deque[Chunk] = deque()
         self._queued_bytes = 0
@@ -66,8 +63,8 @@ class DeviceReader:
         """The part of the live clock that is delivered. Chunks count their time from its start."""
 
     @property
-    def vitals(self) -> Vitals:
-        return replace(self._vitals, health=self._board.health)
+    def readings(self) -> Readings:
+        return replace(self._readings, health=self._board.health)
 
     @property
     def is_running(self) -> bool:
@@ -108,19 +105,19 @@ class DeviceReader:
     def _run(self) -> None:
         failures = 0
         while not self._stopping.is_set():
-            received_s = self._vitals.received_s
+            received_s = self._readings.received_s
             try:
                 self._process = DeviceProcess(self.device.module, self.device.request())
                 self._follow(self._process)
             except Exception as error:  # Whatever it is, going deaf in silence is worse.
-                self._vitals = replace(
-                    self._vitals, levels=None, measured_rate_hz=None, has_failed=True
+                self._readings = replace(
+                    self._readings, levels=None, measured_rate_hz=None, has_failed=True
                 )
                 self._board.down(str(error) or repr(error))
             if process := self._process:
                 self._process = None
                 process.close()
-            failures = 0 if self._vitals.received_s > received_s + 10 else failures + 1
+            failures = 0 if self._readings.received_s > received_s + 10 else failures + 1
             self._stopping.wait(_RETRY_S[min(failures, len(_RETRY_S) - 1)])
 
     def _follow(self, process: DeviceProcess) -> None:
@@ -135,7 +132,7 @@ class DeviceReader:
             header, payload = frame
             if header.kind == Kind.OPENED:
                 description = self.device.opened(json.loads(payload.tobytes()))
-                self._vitals = replace(self._vitals, description=description)
+                self._readings = replace(self._readings, description=description)
                 opening = Opening(self.device, self._board)
             elif opening:
                 self._accept(opening, header, payload, process.take_overflows())
@@ -161,16 +158,16 @@ class DeviceReader:
                 lost_s += length_s
             else:
                 self._deliver(opening, samples, header.sample_count - len(samples))
-        self._vitals = replace(
-            self._vitals,
+        self._readings = replace(
+            self._readings,
             levels=opening.levels,
             measured_rate_hz=opening.clock.measured_rate_hz,
             center_hz=opening.center_hz,
-            received_s=self._vitals.received_s + length_s,
-            lost_s=self._vitals.lost_s + lost_s,
+            received_s=self._readings.received_s + length_s,
+            lost_s=self._readings.lost_s + lost_s,
             has_failed=False,
         )
-        opening.report(self._vitals.description)
+        opening.report(self._readings.description)
 
     def _deliver(self, opening: Opening, samples: NDArray[Any], first_index: int) -> None:
         rate_hz, (zero_s, end_s) = self.device.sample_rate_hz, self.span_s

@@ -30,13 +30,13 @@ class Kind(IntEnum):
 class Header(NamedTuple):
     kind: int
     size_bytes: int
-    sample_count: int
+    sample_count: int = 0
     """Samples received from the driver, discarded ones too, up to the end of this frame."""
-    arrived_s: float
+    arrived_s: float = 0.0
     """When the last of them arrived, on `live_clock.system_s`."""
-    center_hz: float
+    center_hz: float = math.nan
     """NaN unless this frame begins a tuning."""
-    overflowed: bool
+    overflowed: bool = False
 
 
 class Parent:
@@ -69,16 +69,8 @@ class Parent:
         """What the parent sends, until it asks the child to stop."""
         return map(json.loads, self._socket.makefile("rb"))
 
-    def _send(
-        self,
-        kind: Kind,
-        payload: bytes | memoryview,
-        count: int = 0,
-        arrived_s: float = 0.0,
-        center_hz: float = math.nan,
-        overflowed: bool = False,
-    ) -> None:
-        header = HEADER.pack(kind, len(payload), count, arrived_s, center_hz, overflowed)
+    def _send(self, kind: Kind, payload: bytes | memoryview, *fields: Any) -> None:
+        header = HEADER.pack(*Header(kind, len(payload), *fields))
         with self._sending, suppress(OSError):  # The parent has hung up, and `messages` will end.
             self._socket.sendall(header)
             self._socket.sendall(payload)

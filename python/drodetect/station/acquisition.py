@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -44,10 +44,9 @@ def start_recorder(
     about: dict[str, Any] = {"recorder": f"gr-drodetect {__version__}", "note": note}
     rates_hz = {sensor: s.reader.device.sample_rate_hz for sensor, s in sensors.sources.items()}
     if sensors.microphone:
-        about["microphone"] = sensors.microphone.vitals.description or settings.microphone.name
+        about["microphone"] = sensors.microphone.readings.description or settings.microphone.name
     if sensors.radio:
-        about["radio"] = asdict(sensors.radio.reader.device.receiver)
-        about["radio"]["sample_rate_hz"] = sensors.iq_rate_hz
+        about["radio"] = sensors.radio.reader.device.request()
     notes = FolderNotes(
         start_utc=datetime.fromtimestamp(live_clock.utc_of(zero_s), UTC),
         array_m=None if sensors.array_m is None else sensors.array_m.tolist(),
@@ -75,18 +74,18 @@ def open_together(
         source.reader.start()
     deadline_s = live_clock.now_s() + _OPENING_LIMIT_S
     while live_clock.now_s() < deadline_s and not stop.wait(0.05):
-        vitals = [source.vitals for source in sources.values()]
+        readings = [source.readings for source in sources.values()]
         # A device's first samples arrive in a rush. Once its rate is known, so are their times.
-        if all(v.measured_rate_hz or v.has_failed for v in vitals):
+        if all(v.measured_rate_hz or v.has_failed for v in readings):
             break
     if stop.is_set():
         raise DrodetectError("nothing recorded: stopped before the devices were ready")
     for sensor, source in sources.items():
-        if source.vitals.received_s:
-            say(f"{sensor}: {source.vitals.description}")
+        if source.readings.received_s:
+            say(f"{sensor}: {source.readings.description}")
             continue
         source.reader.stop()
-        problem = source.vitals.health.detail if source.vitals.health else "no samples"
+        problem = source.readings.health.detail if source.readings.health else "no samples"
         if sensor in required:
             raise InputError(f"nothing recorded: {sensor} is down: {problem}")
         say(f"{sensor} is left out: {problem}")
@@ -133,7 +132,7 @@ def record(
     sensors.tap(flowgraph, [recorder])
     for source in sensors.sources.values():
         flowgraph.msg_connect(source, "health", record_sink(report), "in")
-        if health := source.vitals.health:
+        if health := source.readings.health:
             report(health)
 
     def tick() -> None:
@@ -150,9 +149,9 @@ def record(
     if recorder.problem:
         raise DrodetectError(f"{folder}: {recorder.problem}; what came before is saved")
     lost = "".join(
-        f", {source.vitals.lost_s:.2f} s of {sensor} lost"
+        f", {source.readings.lost_s:.2f} s of {sensor} lost"
         for sensor, source in sensors.sources.items()
-        if source.vitals.lost_s
+        if source.readings.lost_s
     )
     say(f"Saved {clock(min(end_s, live_clock.now_s()) - zero_s)} in {folder}{lost}")
 
@@ -161,6 +160,6 @@ def _status(elapsed_s: float, drone_is_up: bool, sensors: Sensors) -> Text:
     line = Text(f"{clock(elapsed_s)[:-3]}  ")
     line.append(*(" DRONE UP ", "bold reverse") if drone_is_up else ("drone down", "dim"))
     for sensor, source in sensors.sources.items():
-        levels = source.vitals.levels
+        levels = source.readings.levels
         line.append(f"  {sensor} {f'{max(levels.rms_dbfs):.0f} dBFS' if levels else 'down'}")
     return line

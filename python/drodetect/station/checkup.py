@@ -17,7 +17,7 @@ from ..devices.arrival import RATE_TOLERANCE
 from ..devices.microphone import list_inputs
 from ..devices.microphone_choice import Input
 from ..devices.process import DeviceError
-from ..devices.reader import Vitals
+from ..devices.reader import Readings
 from ..records import Health, Record, Window
 from .recorder import free_bytes
 from .sensors import Sensors, detector_flowgraph
@@ -102,7 +102,7 @@ class _Trial:
         self._first_s: dict[str, float] = {}
         self._first_ticks: tuple[int, int] | None = None
         self.idle: float | None = None
-        self.vitals = dict.fromkeys(self._sources, Vitals())
+        self.readings = dict.fromkeys(self._sources, Readings())
         self.troubles: dict[str, Health] = {}
         self.models: dict[str, str] = {}
 
@@ -113,13 +113,13 @@ class _Trial:
     def tick(self) -> None:
         now_s, waiting = live_clock.now_s(), False
         for sensor, source in self._sources.items():
-            vitals = self.vitals[sensor] = source.vitals
-            if vitals.health and (vitals.health.state == "degraded" or vitals.has_failed):
-                self.troubles.setdefault(sensor, vitals.health)
-            if vitals.received_s or vitals.has_failed:
+            readings = self.readings[sensor] = source.readings
+            if readings.health and (readings.health.state == "degraded" or readings.has_failed):
+                self.troubles.setdefault(sensor, readings.health)
+            if readings.received_s or readings.has_failed:
                 self._first_s.setdefault(sensor, now_s)
             due_s = self._first_s.get(sensor, now_s) + self._seconds
-            waiting |= now_s < due_s and not vitals.has_failed
+            waiting |= now_s < due_s and not readings.has_failed
         if len(self._first_s) == len(self._sources):
             idle, total = _processor_ticks()
             self._first_ticks = self._first_ticks or (idle, total)
@@ -136,8 +136,8 @@ def _processor_ticks() -> tuple[int, int]:
 
 
 def _check_sensor(sensor: str, trial: _Trial, rate_hz: float) -> Iterator[Finding]:
-    name, vitals = SENSOR_NAMES[sensor], trial.vitals[sensor]
-    health = vitals.health or Health(sensor, "down", "no answer")
+    name, readings = SENSOR_NAMES[sensor], trial.readings[sensor]
+    health = readings.health or Health(sensor, "down", "no answer")
     if health.state != "down":
         health = trial.troubles.get(sensor, health)
     words = {"option": "--mic", "group": "audio", "gain": _GAIN_CONTROL[sensor]}
@@ -147,22 +147,22 @@ def _check_sensor(sensor: str, trial: _Trial, rate_hz: float) -> Iterator[Findin
     if health.state == "down":
         yield Finding("failed", name, health.detail, advice)
         return
-    yield Finding("ok", name, vitals.description)
+    yield Finding("ok", name, readings.description)
     if health.state == "degraded":
         yield Finding("warning", name, health.detail, advice)
-    if measured_hz := vitals.measured_rate_hz:
+    if measured_hz := readings.measured_rate_hz:
         fine = abs(measured_hz / rate_hz - 1) < RATE_TOLERANCE
         finding = f"{measured_hz:,.0f} samples a second measured, of {rate_hz:,.0f}"
         yield _judged(fine, f"{name} rate", finding, _ADVICE["wrong rate"])
-    if levels := vitals.levels:
+    if levels := readings.levels:
         (low_dbfs, high_dbfs), loudest_dbfs = _USEFUL_DBFS[sensor], max(levels.rms_dbfs)
         shown = levels.rms_dbfs if sensor == "audio" else [loudest_dbfs]
         finding = f"{', '.join(f'{dbfs:.0f}' for dbfs in shown)} dBFS"
         finding += f"; {levels.clipped_fraction:.2%} clipped"
         advice = f"{'Raise' if loudest_dbfs < low_dbfs else 'Lower'} {words['gain']}."
         yield _judged(low_dbfs <= loudest_dbfs <= high_dbfs, f"{name} level", finding, advice)
-    finding = f"{vitals.lost_s:.2f} s"
-    yield _judged(not vitals.lost_s, f"{name} losses", finding, _ADVICE["lost samples"])
+    finding = f"{readings.lost_s:.2f} s"
+    yield _judged(not readings.lost_s, f"{name} losses", finding, _ADVICE["lost samples"])
     finding = f"from {trial.models[sensor]}" if sensor in trial.models else "none came"
     advice = "Listen for longer with --seconds."
     yield _judged(sensor in trial.models, f"{name} scores", finding, advice)

@@ -110,7 +110,7 @@ class PanelView(LineView):
         return Group(Text(), banner, table)
 
     def _readings(self, sensor: str) -> tuple[str, Text]:
-        levels = self._sources[sensor].vitals.levels if sensor in self._sources else None
+        levels = self._sources[sensor].readings.levels if sensor in self._sources else None
         score = Text()
         if window := self._windows.get(sensor):
             bar = probability_bar(window.probability)

@@ -16,7 +16,7 @@ from pydantic import (
     ValidationInfo,
 )
 
-from ..devices.receiver import DEFAULT_DEVICE
+from ..devices.radio import DEFAULT_DEVICE
 from ..errors import InputError
 from ..recordings.files import require_content
 from .output_settings import OutputSettings

@@ -29,14 +29,14 @@ class ScoreWatchdog:
 
     def handle(self, record: Record) -> None:
         if isinstance(record, Window) and record.sensor in self._sources:
-            self._scored_until_s[record.sensor] = self._sources[record.sensor].vitals.received_s
+            self._scored_until_s[record.sensor] = self._sources[record.sensor].readings.received_s
 
     def check(self) -> None:
         for sensor, source in self._sources.items():
-            vitals = source.vitals
-            if vitals.health is None or vitals.health.state == "down":
-                self._scored_until_s[sensor] = vitals.received_s
-            if vitals.received_s - self._scored_until_s[sensor] > _UNSCORED_LIMIT_S:
+            readings = source.readings
+            if readings.health is None or readings.health.state == "down":
+                self._scored_until_s[sensor] = readings.received_s
+            if readings.received_s - self._scored_until_s[sensor] > _UNSCORED_LIMIT_S:
                 raise BlockError(f"{sensor} samples arrive, but are no longer being scored")
 
 
