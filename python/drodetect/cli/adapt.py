@@ -10,31 +10,29 @@ import click
 
 from ..assets import DEFAULT_AUDIO_MODEL
 from ..errors import InputError
-from .data_options import SEED, say
+from .options import FILE, SEED, Number, say
 
 if TYPE_CHECKING:
     from ..learning.adapt.hearing import Excerpt
     from ..learning.adapt.site_model import Adaptation
     from ..recordings.recording import Recording
 
-_PATH = click.Path(path_type=Path)
-
 
 @click.command()
-@click.argument("site", nargs=-1, required=True, type=_PATH)
-@click.option("--out", type=_PATH, help="The site's acoustic model, for --audio-model.")
-@click.option("--rf-out", type=_PATH, help="The site's permanent emitters, for --rf-site.")
+@click.argument("site", nargs=-1, required=True, type=FILE)
+@click.option("--out", type=FILE, help="The site's acoustic model, for --audio-model.")
+@click.option("--rf-out", type=FILE, help="The site's permanent emitters, for --rf-site.")
 @click.option(
     "--false-alarms-per-hour",
     "per_hour",
-    type=click.FloatRange(0.001, 120),
+    type=Number(0.001, 120),
     default=1.0,
     show_default=True,
     help="How many acoustic false alarms you accept.",
 )
-@click.option("--flights", multiple=True, type=_PATH, help="Sound with a drone. May be repeated.")
-@click.option("--log", type=_PATH, help="Also learn from this log's alarms marked true or false.")
-@click.option("--audio-model", type=_PATH, help="Start from this model, not the shipped one.")
+@click.option("--flights", multiple=True, type=FILE, help="Sound with a drone. May be repeated.")
+@click.option("--log", type=FILE, help="Also learn from this log's alarms marked true or false.")
+@click.option("--audio-model", type=FILE, help="Start from this model, not the shipped one.")
 @click.option("--seed", type=SEED, default=0, help="For the simulated drones.")
 def command(
     site: tuple[Path, ...],
@@ -49,8 +47,6 @@ def command(
     """Fit the detector to SITE: files or folders recorded there with no drone about."""
     if not (out or rf_out):
         raise click.UsageError("give --out for an acoustic model, --rf-out for radio, or both")
-    if math.isnan(per_hour):
-        raise click.UsageError("--false-alarms-per-hour must be a number")
     recordings = _open(site)
     has_sound = any(recording.audio for recording in recordings)
     has_radio = any(recording.iq or recording.surveys for recording in recordings)

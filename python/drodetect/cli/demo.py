@@ -6,17 +6,19 @@ from pathlib import Path
 
 import click
 
+from .options import FOLDER, SEED, Number
+
 
 @click.command("demo")
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default="drodetect-demo",
     show_default=True,
     help="Folder for the picture, the log and the site's model.",
 )
-@click.option("--seed", type=click.IntRange(0), default=0, help="Another seed is another scene.")
-@click.option("--seconds", type=click.FloatRange(10, 3600), default=40, show_default=True)
+@click.option("--seed", type=SEED, default=0, help="Another seed is another scene.")
+@click.option("--seconds", type=Number(10, 3600), default=40, show_default=True)
 @click.option("--serve", is_flag=True, help="Play it in real time on the live page instead.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8737, help="For --serve.")
 def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> None:

@@ -4,25 +4,24 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ..errors import DrodetectError, InputError
+from .options import FILE, json_option, model_options
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
-_FILE = click.Path(path_type=Path, readable=False)
 
 
 @click.command("detect")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else.")
+@json_option
 @click.option("--windows/--no-windows", default=None, help="List every window [for one recording].")
-@click.option("--log", type=_FILE, metavar="FILE", help="Add everything to this SQLite log.")
-@click.option("--plot", type=_FILE, metavar="FILE.png", help="Draw it; several are numbered.")
+@click.option("--log", type=FILE, metavar="FILE", help="Add everything to this SQLite log.")
+@click.option("--plot", type=FILE, metavar="FILE.png", help="Draw it; several are numbered.")
 @click.option("--mqtt", metavar="URL", help="Publish to this broker, marked as a replay.")
-@click.option("--audio-model", metavar="FILE", default="", help="Instead of the shipped one.")
-@click.option("--rf-model", metavar="FILE", default="", help="A site's psd-svm, to add its score.")
-@click.option("--rf-site", metavar="FILE", default="", help="Permanent emitters, from adapt.")
+@model_options
 @click.option("--fusion", metavar="FILE", help="Fusion weights, from train.")
 @click.option("--array", metavar="respeaker|FILE.csv", help="Microphone positions, for a bearing.")
 @click.option("--channel", type=click.IntRange(0), metavar="N", help="Audio channel, from 0.")
@@ -39,9 +38,6 @@ def command(
     log: Path | None,
     plot: Path | None,
     mqtt: str | None,
-    audio_model: str,
-    rf_model: str,
-    rf_site: str,
     fusion: str | None,
     array: str | None,
     channel: int | None,
@@ -49,6 +45,7 @@ def command(
     raw_format: str | None,
     center: float | None,
     jobs: int | None,
+    **models: Any,
 ) -> None:
     """Look for drones in sound files, IQ files, recording folders, or folders of those.
 
@@ -64,11 +61,9 @@ def command(
     from ..station.replay_outputs import ReplayOutputs
 
     options = DetectorOptions(
-        audio_model=audio_model,
+        **{name: path or "" for name, path in models.items()},
         channel=-1 if channel is None else channel,
         array_m=read_array(array) if array else None,
-        rf_model=rf_model,
-        rf_site=rf_site,
         fusion_rule=FusionRule.load(fusion) if fusion else None,
     )
     options.check()

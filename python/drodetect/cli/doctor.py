@@ -7,16 +7,17 @@ from typing import Any
 import click
 
 from ..station.stopping import stop_on_signals
-from .live_options import FILE, Seconds, device_options, settings_of
+from .live_options import device_options, settings_of
+from .options import FILE, Number, json_option
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
 @click.command("doctor")
 @device_options
-@click.option("--seconds", type=Seconds(1), default=5.0, metavar="N", help="Listen for this long.")
+@click.option("--seconds", type=Number(1), default=5.0, metavar="N", help="Listen for this long.")
 @click.option("--folder", type=FILE, default=".", metavar="FOLDER", help="Where you will record.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else.")
+@json_option
 @click.pass_context
 def command(
     context: click.Context,

@@ -2,60 +2,44 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ..assets import DEFAULT_AUDIO_MODEL
-from .data_options import SEED, chosen_items, data_options, say
+from .options import FILE, FOLDER, SEED, data_options, json_option, say
 
 
 @click.command()
-@click.argument("data", type=click.Path(path_type=Path))
-@click.option(
-    "--model",
-    type=click.Path(path_type=Path),
-    help="An audio or RF model file.  [default: the shipped audio model]",
-)
-@click.option(
-    "--links", is_flag=True, help="Measure the RF chain: link signatures, with any RF --model."
-)
+@click.argument("data", type=FILE)
+@click.option("--model", type=FILE, help="An audio or RF model.  [default: the shipped audio one]")
+@click.option("--links", is_flag=True, help="Measure the RF chain, with any RF --model.")
 @data_options
-@click.option(
-    "--unseen", is_flag=True, help="Leave out the model's training recordings and groups."
-)
-@click.option(
-    "--flight-log",
-    type=click.Path(path_type=Path),
-    help="CSV with distance_m, and time_s or utc: adds detection against distance.",
-)
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for report.html, its plots and result.json.",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print the result as one line of JSON.")
+@click.option("--unseen", is_flag=True, help="Leave out what the model was trained on.")
+@click.option("--flight-log", type=FILE, help="CSV with distance_m, and time_s or utc.")
+@click.option("--out", type=FOLDER, help="Folder for report.html, its plots and result.json.")
+@json_option
 @click.option("--seed", type=SEED, default=0, help="For the intervals' resampling.")
 def command(
     data: Path,
     model: Path | None,
     links: bool,
-    only: tuple[str, ...],
-    without: tuple[str, ...],
-    same_recording: str | None,
     unseen: bool,
     flight_log: Path | None,
     out: Path | None,
     as_json: bool,
     seed: int,
+    **selection: Any,
 ) -> None:
     """Measure a model on DATA: a CSV manifest, folders named by class, or recording folders."""
     from ..learning.evaluation.detectors import link_detector, model_detector
     from ..learning.evaluation.evaluate import evaluate
     from ..learning.evaluation.tables import tables
+    from ..recordings.manifest import read_data_set
     from ..reports.lines import printable
 
     detector = link_detector(model) if links else model_detector(model or DEFAULT_AUDIO_MODEL)
-    items = chosen_items(data, only, without, same_recording)
+    items = read_data_set(data, **selection)
     if out:
         out.mkdir(parents=True, exist_ok=True)
     result = evaluate(

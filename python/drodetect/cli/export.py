@@ -9,13 +9,14 @@ import click
 from ..reports.export import COLUMNS, write_csv, write_json_lines
 from ..store.log_reader import LogReader
 from .log_options import log_and_period, period, private_output
+from .options import FILE
 
 
 @click.command("export")
 @log_and_period
 @click.option("--what", type=click.Choice(list(COLUMNS)), default="events", show_default=True)
 @click.option("--format", "form", type=click.Choice(["csv", "jsonl"]), help="[from --out, or csv]")
-@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="[standard output]")
+@click.option("--out", type=FILE, metavar="FILE", help="[standard output]")
 def command(
     log: Path,
     since: float | None,

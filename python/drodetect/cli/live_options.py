@@ -1,18 +1,15 @@
 """The options that `doctor`, `record` and `monitor` share."""
 
-import math
-import sys
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from .options import FILE, together
+
 if TYPE_CHECKING:
     from ..station.settings import Settings
 
-FILE = click.Path(path_type=Path, readable=False)
 FEATURES_HELP = "Keep the radio's PSD vectors and link observations instead of its IQ."
 _SETTING_OF_OPTION = {
     "mic": "microphone.name",
@@ -29,26 +26,13 @@ _SETTING_OF_OPTION = {
 _FILE_OPTIONS = ("array", "audio_model", "rf_model", "rf_site", "log")
 
 
-class Seconds(click.FloatRange):
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if math.isnan(seconds := super().convert(value, param, ctx)):
-            self.fail(f"{value} is not a number", param, ctx)
-        return seconds
-
-
-def device_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        click.option("--config", type=FILE, metavar="FILE.toml", help="The station's settings."),
-        click.option("--mic", metavar="NAME|none", help="[a ReSpeaker, or else the default input]"),
-        click.option("--array", metavar="respeaker|FILE.csv|none", help="Microphone positions."),
-        click.option("--radio", metavar="ARGS|none", help="A gr-osmosdr string [hackrf=0]."),
-        click.option(
-            "--plan", metavar="NAME|MHZ", help="default, 2.4, 5.8, paper, or 2400-2483.5."
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+device_options = together(
+    click.option("--config", type=FILE, metavar="FILE.toml", help="The station's settings."),
+    click.option("--mic", metavar="NAME|none", help="[a ReSpeaker, or else the default input]"),
+    click.option("--array", metavar="respeaker|FILE.csv|none", help="Microphone positions."),
+    click.option("--radio", metavar="ARGS|none", help="A gr-osmosdr string [hackrf=0]."),
+    click.option("--plan", metavar="NAME|MHZ", help="default, 2.4, 5.8, paper, or 2400-2483.5."),
+)
 
 
 def settings_of(config: Path | None, options: dict[str, Any]) -> "Settings":
@@ -60,11 +44,3 @@ def settings_of(config: Path | None, options: dict[str, Any]) -> "Settings":
         is_file = option in _FILE_OPTIONS and value not in (None, "none", "respeaker")
         overrides[_SETTING_OF_OPTION[option]] = str(Path(value).absolute()) if is_file else value
     return load_settings(config, overrides)
-
-
-def say(text: str) -> None:
-    """A remark, on standard error. A full disk under that must not end a station."""
-    from ..reports.lines import printable
-
-    with suppress(OSError):
-        print(printable(text), file=sys.stderr, flush=True)

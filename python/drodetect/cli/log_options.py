@@ -4,16 +4,17 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import click
 
 from ..errors import InputError
 from ..store.log_file import default_log_path
+from .options import FILE, together
 
 _UNITS_S = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
@@ -40,14 +41,13 @@ def _utc(_context: click.Context, _option: click.Parameter, text: str | None) ->
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def log_and_period(command: Callable[..., None]) -> Any:
-    """Adds LOG, --since and --until."""
-    until = click.option("--until", metavar="TIME", callback=_utc, help="Up to this time.")
-    since = click.option(
+log_and_period = together(
+    click.argument("log", type=FILE, default=default_log_path),
+    click.option(
         "--since", metavar="TIME", callback=_utc, help="A date or time (UTC unless it says), or 7d."
-    )
-    log = click.argument("log", type=click.Path(path_type=Path), default=default_log_path)
-    return log(since(until(command)))
+    ),
+    click.option("--until", metavar="TIME", callback=_utc, help="Up to this time."),
+)
 
 
 def period(since_utc: float | None, until_utc: float | None) -> tuple[float, float]:

@@ -9,22 +9,21 @@ from typing import Any
 import click
 
 from ..station.stopping import stop_on_signals
-from .live_options import FEATURES_HELP, FILE, Seconds, device_options, say, settings_of
+from .live_options import FEATURES_HELP, device_options, settings_of
+from .options import FILE, POSITIVE, json_option, model_options, say
 
 
 @click.command("monitor")
 @device_options
-@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else.")
+@json_option
 @click.option("--log", metavar="FILE", help="The SQLite log [under ~/.local/state/drodetect].")
-@click.option("--audio-model", metavar="FILE", help="Instead of the shipped one.")
-@click.option("--rf-model", metavar="FILE", help="A site's psd-svm, to add its score.")
-@click.option("--rf-site", metavar="FILE", help="Permanent emitters, from adapt.")
+@model_options
 @click.option("--page", is_flag=True, help="Serve the live page on this machine.")
 @click.option("--port", type=int, metavar="N", help="Serve it at this port.")
 @click.option("--mqtt", metavar="URL", help="Publish alarms and health to this broker.")
 @click.option("--record", "folder", type=FILE, metavar="FOLDER", help="Record while detecting.")
 @click.option("--features", is_flag=True, help=f"{FEATURES_HELP} For --record.")
-@click.option("--seconds", type=Seconds(0, min_open=True), metavar="N", help="Stop after this.")
+@click.option("--seconds", type=POSITIVE, metavar="N", help="Stop after this.")
 @click.option("--systemd-unit", is_flag=True, help="Print a unit that runs this command, and exit.")
 def command(
     config: Path | None,

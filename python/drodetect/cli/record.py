@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from ..station.stopping import stop_on_signals
-from .live_options import FEATURES_HELP, FILE, Seconds, device_options, say, settings_of
+from .live_options import FEATURES_HELP, device_options, settings_of
+from .options import FILE, POSITIVE, say
 
 
 @click.command("record")
 @click.argument("folder", type=FILE)
 @device_options
-@click.option("--seconds", type=Seconds(0, min_open=True), metavar="N", help="[until Ctrl-C]")
+@click.option("--seconds", type=POSITIVE, metavar="N", help="[until Ctrl-C]")
 @click.option("--features", is_flag=True, help=FEATURES_HELP)
 @click.option("--label", type=click.Choice(["drone", "other"]), help="What is there at the start.")
 @click.option("--note", default="", metavar="TEXT", help="Kept with the recording.")

@@ -8,11 +8,12 @@ import click
 from ..errors import InputError
 from ..store.log_reader import LogReader
 from .log_options import log_and_period, period, private_output
+from .options import FILE
 
 
 @click.command("report")
 @log_and_period
-@click.option("--out", type=click.Path(path_type=Path), default="report.html", show_default=True)
+@click.option("--out", type=FILE, default="report.html", show_default=True)
 @click.option("--audio/--no-audio", default=True, help="Include the sound, which may hold speech.")
 def command(log: Path, since: float | None, until: float | None, out: Path, audio: bool) -> None:
     """Write one HTML file: the events, their evidence, and when each sensor was listening.

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..learning.recipes.names import NETWORKS, require_torch
-from .data_options import SEED, chosen_items, data_options, refuse_options, say
+from .options import FILE, FOLDER, SEED, data_options, refuse_options, say
 
 _PROTOCOLS = ("gru-anet", "drodetect-audio", "drodetect-rf")
 _NOISE_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -18,11 +18,11 @@ _EXTENDING_OPTIONS = ("networks", "splits")
 
 @click.command()
 @click.argument("protocol", type=click.Choice(_PROTOCOLS))
-@click.argument("data", required=False, type=click.Path(path_type=Path))
+@click.argument("data", required=False, type=FILE)
 @click.option(
     "--out",
     required=True,
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="Folder for the tables. Run the same command again to resume.",
 )
 @data_options
@@ -68,6 +68,7 @@ def command(
     Without DATA, drodetect-rf simulates two days.
     """
     from ..learning.papers.study import Study
+    from ..recordings.manifest import read_data_set
 
     if protocol == "gru-anet":
         require_torch(protocol)
@@ -76,7 +77,7 @@ def command(
         options = {}
     if data is None and protocol != "drodetect-rf":
         raise click.UsageError(f"{protocol} needs DATA: a manifest or a folder of recordings")
-    items = chosen_items(data, only, without, same_recording) if data else []
+    items = read_data_set(data, only, without, same_recording) if data else []
     study = Study(out, data, items, seed, quick, options, say)
     listing = [
         (i.path.name, i.label, i.drone_spans, i.recording, i.group, i.kind, i.day) for i in items

@@ -10,14 +10,13 @@ import click
 from ..errors import InputError
 from ..store.log_file import default_log_path, open_log
 from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, TOKEN_VARIABLE, PageAddress
-
-_FILE = click.Path(path_type=Path)
+from .options import FILE
 
 
 @click.command("serve")
-@click.argument("log", type=_FILE, required=False)
+@click.argument("log", type=FILE, required=False)
 @click.option("--mqtt", metavar="URL", help="Show every station on this broker, instead of a log.")
-@click.option("--ca-file", type=_FILE, metavar="FILE", help="The authority of an mqtts:// broker.")
+@click.option("--ca-file", type=FILE, metavar="FILE", help="The authority of an mqtts:// broker.")
 @click.option(
     "--host", default=DEFAULT_HOST, help=f"Any address but loopback needs ${TOKEN_VARIABLE}."
 )

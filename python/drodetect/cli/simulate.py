@@ -1,6 +1,7 @@
 """drodetect simulate"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,33 +19,20 @@ _LINKS = (
 @click.option("--drone/--no-drone", default=True, help="Whether anything flies.")
 @click.option("--link", default="ocusync-video", metavar="NAME", help=f"{_LINKS}.")
 @click.option("--inaudible", is_flag=True, help="The drone makes no sound.")
-@click.option("--snr", type=float, default=22.0, metavar="DB", help="Of the link, when nearest.")
+@click.option("--snr", "snr_db", default=22.0, metavar="DB", help="Of the link, when nearest.")
 @click.option(
     "--traffic",
     type=click.Choice(["none", "light", "busy", "saturated"]),
     default="busy",
     help="Wi-Fi, Bluetooth and the rest.",
 )
-@click.option("--wind", type=float, default=2.0, metavar="M/S", help="Mean wind speed.")
+@click.option("--wind", "wind_m_s", default=2.0, metavar="M/S", help="Mean wind speed.")
 @click.option("--plan", default="paper", metavar="PLAN", help="default, 2.4, 5.8, paper, or MHz.")
-@click.option("--rate", type=float, metavar="HZ", help="Of the IQ, 8e6 to 100e6 [the plan's].")
+@click.option("--rate", "iq_rate_hz", type=float, metavar="HZ", help="8e6 to 100e6 [the plan's].")
 @click.option("--array", default="respeaker", metavar="respeaker|FILE.csv", help="Microphones.")
 @click.option("--only", type=click.Choice(["audio", "rf"]), help="Write one sensor.")
 def command(
-    out: Path,
-    seconds: float,
-    seed: int,
-    site: int | None,
-    drone: bool,
-    link: str,
-    inaudible: bool,
-    snr: float,
-    traffic: str,
-    wind: float,
-    plan: str,
-    rate: float | None,
-    array: str,
-    only: str | None,
+    out: Path, link: str, inaudible: bool, array: str, only: str | None, **settings: Any
 ) -> None:
     """Write a simulated recording folder: sound, IQ, labels and a flight log.
 
@@ -58,24 +46,12 @@ def command(
     from ..simulation.scene import Scene
     from ..simulation.scene_folder import size_bytes, write_scene
 
-    scene = Scene(
-        seed,
-        seconds,
-        site=site,
-        drone=drone,
-        link=None if link == "none" else link,
-        audible=not inaudible,
-        snr_db=snr,
-        traffic=traffic,
-        wind_m_s=wind,
-        array_m=read_array(array),
-        plan=plan,
-        iq_rate_hz=rate,
-    )
+    family = None if link == "none" else link
+    scene = Scene(link=family, audible=not inaudible, array_m=read_array(array), **settings)
     audio, rf = only != "rf", only != "audio"
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Simulating", total=size_bytes(scene, audio=audio, rf=rf))
         write_scene(scene, out, audio=audio, rf=rf, progress=lambda size: bar.advance(task, size))
     visits = [f"a drone from {start_s:g} to {end_s:g} s" for start_s, end_s in scene.visits]
-    click.echo(f"{out}: {seconds:g} s, simulated, with {visits[0] if visits else 'no drone'}")
+    click.echo(f"{out}: {scene.seconds:g} s, simulated, with {visits[0] if visits else 'no drone'}")

@@ -6,16 +6,16 @@ from typing import Any
 import click
 
 from ..learning.recipes.names import RECIPES
-from .data_options import SEED, chosen_items, data_options, refuse_options, say
+from .options import FILE, SEED, Number, data_options, model_options, refuse_options, say
 
 _FUSION_OPTIONS = {"false_alarms_per_hour", "audio_model", "rf_model", "rf_site"}
-_POSITIVE = click.FloatRange(0, 1e6, min_open=True)
+_POSITIVE = Number(0, 1e6, min_open=True)
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("data", type=click.Path(path_type=Path))
+@click.argument("data", type=FILE)
 @click.option("--recipe", required=True, type=click.Choice([*RECIPES, "fusion"]))
-@click.option("--out", required=True, type=click.Path(path_type=Path), help="The model file.")
+@click.option("--out", required=True, type=FILE, help="The model file.")
 @data_options
 @click.option(
     "--split-by",
@@ -25,13 +25,13 @@ _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 )
 @click.option(
     "--test-share",
-    type=click.FloatRange(0, 0.9),
+    type=Number(0, 0.9),
     default=0.0,
     help="Keep about this share out of the model, for `evaluate --unseen`.",
 )
 @click.option(
     "--false-positive-rate",
-    type=click.FloatRange(0, 1),
+    type=Number(0, 1),
     default=0.01,
     help="The most drone-free validation windows that may pass the threshold; 1 gives even odds.",
 )
@@ -47,15 +47,8 @@ _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 @click.option("--kernel", type=click.Choice(("linear", "rbf")), default="linear", help="psd-svm.")
 @click.option("--window-s", type=_POSITIVE, help="psd-svm: seconds a spectrum.  [default: 2]")
 @click.option("--svm-c", "c", type=_POSITIVE, default=1.0, help="Both SVMs: the penalty C.")
-@click.option(
-    "--false-alarms-per-hour",
-    type=click.FloatRange(0),
-    default=1.0,
-    help="fusion: the most allowed.",
-)
-@click.option("--audio-model", default="", metavar="FILE", help="fusion: as for detect.")
-@click.option("--rf-model", default="", metavar="FILE", help="fusion: as for detect.")
-@click.option("--rf-site", default="", metavar="FILE", help="fusion: as for detect.")
+@click.option("--false-alarms-per-hour", type=Number(0), default=1.0, help="fusion: at most.")
+@model_options
 def command(
     data: Path,
     recipe: str,
@@ -68,13 +61,15 @@ def command(
     **settings: Any,
 ) -> None:
     """Train a model on DATA: a CSV manifest, folders named by class, or recording folders."""
+    from ..recordings.manifest import read_data_set
+
     if recipe == "fusion":  # It writes a rule for `detect --fusion`, not a model.
         heeded = _FUSION_OPTIONS
     else:
         heeded = {"seed", "test_share", *RECIPES[recipe].options, *["split_by"] * bool(test_share)}
     refuse_options({"seed", "test_share", *settings} - heeded, f"the recipe {recipe}")
-    settings = {name: value for name, value in settings.items() if name in heeded}
-    items = chosen_items(data, only, without, same_recording)
+    settings = {name: settings[name] for name in heeded if settings.get(name) is not None}
+    items = read_data_set(data, only, without, same_recording)
 
     if recipe == "fusion":
         from ..learning.recipes.fusion_recipe import train_fusion

@@ -61,17 +61,21 @@ class Item:
         return visits
 
 
-def read_data_set(path: str | Path) -> list[Item]:
-    """Every item of a manifest or a folder. A folder's manifest.csv speaks for the folder."""
+def read_data_set(
+    path: str | Path,
+    only: Iterable[str] = (),
+    without: Iterable[str] = (),
+    same_recording: str | None = None,
+) -> list[Item]:
+    """The items of a manifest or a folder. A folder's manifest.csv speaks for the folder."""
     path = Path(path)
     if (path / "manifest.csv").is_file():
         path /= "manifest.csv"
     if path.is_dir():
-        return [_item_in_folder(path, Path(found)) for found in find_recordings(path)]
-    items = [_item_of_row(row) for row in read_table(path, ("path", "label"))]
-    if not items:
+        items = [_item_in_folder(path, Path(found)) for found in find_recordings(path)]
+    elif not (items := [_item_of_row(row) for row in read_table(path, ("path", "label"))]):
         raise InputError(f"{path}: lists no recordings")
-    return items
+    return select(join_pieces(items, same_recording) if same_recording else items, only, without)
 
 
 def select(items: Sequence[Item], only: Iterable[str], without: Iterable[str]) -> list[Item]:
