@@ -6,8 +6,8 @@ from conftest import ROOT
 
 PACKAGE = ROOT / "python/drodetect"
 LAYERS = [
-    {"__version__", "assets", "atomic", "chunk", "drodetect_python", "errors", "live_clock"},
     {"records", "sensors"},
+    {"__version__", "assets", "atomic", "chunk", "drodetect_python", "errors", "live_clock"},
     {"audio", "rf", "identity"},
     {"decision"},
     {"devices"},

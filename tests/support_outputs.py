@@ -26,11 +26,11 @@ HOSTILE = '=1+1 <img src=x onerror="document.title=1">'
 
 
 def window(end_s, score=-5.0, sensor="audio", **details):
-    return Window(sensor, end_s - 1.0, end_s, score, 0.0, f"{sensor}-model@1", details)
+    return Window(sensor, end_s - 1.0, end_s, score, 0.0, f"{sensor}-model@1", **details)
 
 
 def alarm(number=1, start_s=1.0, end_s=None, **details):
-    return Event(number, start_s, start_s + 1.0, end_s, ("audio",), 0.99, details)
+    return Event(number, start_s, start_s + 1.0, end_s, ("audio",), 0.99, **details)
 
 
 def free_port():

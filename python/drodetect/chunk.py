@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+from .records import Origin
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -22,6 +24,8 @@ class Chunk:
     """These samples do not follow on from the previous ones."""
     center_hz: float | None = None
     """A new tuning. None: unchanged, or unknown."""
+    origin: Origin | None = None
+    """Where the samples come from. None: unchanged, or at the start, live."""
 
 
 class AudioStream(Protocol):

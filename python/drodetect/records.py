@@ -1,22 +1,63 @@
-"""What the chains and fusion say. Times are seconds on the recording's clock."""
+"""What the chains and fusion say. Times are seconds on the recording's clock.
+
+The messages, the log, the alerts and the page all use these classes and their one JSON form. In
+that form a field at its default is left out, except in a sighting and a change of health.
+"""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace as replace
+
+Origin = Literal["live", "replay", "simulated"]
+"""Where samples come from: a device, a recording of one, or a scene."""
+FUSED = "fused"
+"""The `sensor` of the windows that fusion makes."""
 
 
-def probability_of(log_odds: float) -> float:
-    """The logistic function, safe at any magnitude."""
-    return 0.5 * (1.0 + math.tanh(0.5 * log_odds))
+class _Record(Struct, frozen=True, omit_defaults=True, tag=str.lower):
+    def optional_fields(self) -> dict[str, Any]:
+        """Those that are not at their default."""
+        named = zip(self.__struct_fields__[::-1], self.__struct_defaults__[::-1], strict=False)
+        return {name: value for name, default in named if (value := getattr(self, name)) != default}
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What the sensors found, as JSON. The log keeps it in one column."""
+        fields: dict[str, Any] = msgspec.json.decode(_ENCODER.encode(self.optional_fields()))
+        fields.pop("origin", None)
+        return fields
 
 
-@dataclass(frozen=True)
-class Window:
+class SeenLink(Struct, frozen=True, omit_defaults=True):
+    """A radio link, as a window reports it."""
+
+    family: str
+    frequency_hz: float | None
+    """None where the tuning is unknown."""
+    offset_hz: float
+    width_hz: float
+    strength_dbfs: float
+    score: float
+    held: bool = False
+    """It was seen earlier, and the scan has not been back since."""
+
+
+class WatchedBand(Struct, frozen=True):
+    """What a receiver looked at during a window. Without a tuning, the edges are unknown."""
+
+    low_hz: float | None
+    high_hz: float | None
+    observed_s: float
+
+
+class Window(_Record, frozen=True):
     """One sensor's score for a stretch of time."""
 
     sensor: str
-    """One of "audio", "rf" and "fused"."""
     start_s: float
     end_s: float
     score: float
@@ -24,8 +65,21 @@ class Window:
     threshold: float
     model: str
     """The identity of whatever gave the score."""
-    details: Mapping[str, Any] = field(default_factory=dict)
-    """Further JSON fields: azimuth_deg, azimuth_confidence, airframe, links, spans."""
+    airframe: str | None = None
+    azimuth_deg: float | None = None
+    azimuth_confidence: float | None = None
+    links: tuple[SeenLink, ...] | None = None
+    spans: tuple[WatchedBand, ...] | None = None
+    suspect_hz: tuple[float, ...] | None = None
+    """Where the scan should look again."""
+    site_links: tuple[SeenLink, ...] = ()
+    """The site's own permanent emitters, which do not count."""
+    skipped: int = 0
+    """Bursts that a saturated band left unexamined."""
+    psd_score: float | None = None
+    sensors: tuple[str, ...] | None = None
+    """In a fused window, those whose evidence made it a detection."""
+    origin: Origin = "live"
 
     @property
     def margin(self) -> float:
@@ -40,54 +94,124 @@ class Window:
         return self.score >= self.threshold
 
 
-@dataclass(frozen=True)
-class Event:
-    """One visit. It is announced twice: at its alarm with no `end_s`, and again when it is over."""
+class Sighting(_Record, frozen=True, omit_defaults=False):
+    """What a drone broadcast about itself at one moment. What it did not say is None."""
+
+    sensor: str
+    time_s: float
+    protocol: str
+    """One of "remote-id", "dji-droneid", and "wifi" for a drone known by its network alone."""
+    serial: str | None = None
+    model: str | None = None
+    latitude_deg: float | None = None
+    longitude_deg: float | None = None
+    height_m: float | None = None
+    operator_latitude_deg: float | None = None
+    operator_longitude_deg: float | None = None
+    transport: str | None = None
+    sender: str | None = None
+    """Its radio address, which tells it from other drones until its serial number is known."""
+    maker: str | None = None
+    aircraft_type: str | None = None
+    registration: str | None = None
+    session_id: str | None = None
+    operator_id: str | None = None
+    description: str | None = None
+    airborne: bool | None = None
+    emergency: bool = False
+    altitude_m: float | None = None
+    speed_m_s: float | None = None
+    track_deg: float | None = None
+    climb_m_s: float | None = None
+    accuracy_m: float | None = None
+    home_latitude_deg: float | None = None
+    home_longitude_deg: float | None = None
+    encrypted: bool = False
+    frequency_hz: float | None = None
+    strength_db: float | None = None
+    origin: Origin = "live"
+
+
+class Event(_Record, frozen=True):
+    """One visit. It is announced at its alarm, with no `end_s`, and again when it is over.
+
+    In between, each `Status` carries it as it then stands.
+    """
 
     number: int
-    """Counts from 1 within a run; the two announcements share it."""
+    """Counts from 1 within a run."""
     start_s: float
     alarm_s: float
     end_s: float | None
     sensors: tuple[str, ...]
     peak_probability: float
-    details: Mapping[str, Any] = field(default_factory=dict)
-    """Further JSON fields: azimuth_deg, azimuth_confidence, airframe, link_families."""
+    airframe: str | None = None
+    azimuth_deg: float | None = None
+    azimuth_confidence: float | None = None
+    link_families: tuple[str, ...] = ()
+    origin: Origin = "live"
 
 
-@dataclass(frozen=True)
-class Health:
-    """A change in whether a sensor can be trusted."""
+class Health(_Record, frozen=True, omit_defaults=False):
+    """A change in whether a sensor, or a part such as the log, can be trusted."""
 
     sensor: str
-    state: str
-    """One of "ok", "degraded" and "down"."""
+    state: Literal["ok", "degraded", "down"]
     detail: str = ""
     time_s: float = 0.0
 
 
-Record = Window | Event | Health
+class SensorStatus(Struct, frozen=True):
+    state: Literal["ok", "degraded", "down", "starting"]
+    """As in Health, or "starting" before the first score."""
+    detail: str = ""
 
 
-def to_json(record: Record) -> dict[str, Any]:
-    """The record as one flat JSON object, as `--json` prints it."""
-    fields = dict(vars(record))
-    details = fields.pop("details", {})
+class Status(_Record, frozen=True):
+    """The one answer to "drone, clear or deaf?". It comes at each change, and when live, often."""
+
+    time_s: float
+    state: Literal["drone", "clear", "partly_deaf", "deaf", "starting"]
+    sensors: dict[str, SensorStatus]
+    """With any other part that has reported its health, such as the log."""
+    event: Event | None
+    origin: Origin = "live"
+
+
+class ChainState(_Record, frozen=True, tag="chain"):
+    """A chain's first and last message, by which fusion knows whom to wait for."""
+
+    sensor: str
+    running: bool
+
+
+Record = Window | Sighting | Event | Health | Status
+
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())  # NumPy's own scalars.
+_DECODER = msgspec.json.Decoder(Record | ChainState)
+
+
+def probability_of(log_odds: float) -> float:
+    """The logistic function, safe at any magnitude."""
+    return 0.5 * (1.0 + math.tanh(0.5 * log_odds))
+
+
+def to_json(record: Record | ChainState) -> dict[str, Any]:
+    """The record as one JSON object, as `--json` prints it."""
+    fields: dict[str, Any] = msgspec.json.decode(_ENCODER.encode(record))
     if isinstance(record, Window):
-        fields |= {"probability": record.probability, "detected": record.detected}
-    return {"type": type(record).__name__.lower(), **fields, **details}
+        fields |= {"probability": float(record.probability), "detected": bool(record.detected)}
+    return fields
 
 
-def from_json(fields: Mapping[str, Any]) -> Record:
-    """The inverse of `to_json`."""
-    rest = dict(fields)
-    kind = rest.pop("type")
-    if kind == "health":
-        return Health(rest["sensor"], rest["state"], rest["detail"], rest["time_s"])
-    if kind == "event":
-        rest["sensors"] = tuple(rest["sensors"])
-    else:
-        del rest["probability"], rest["detected"]
-    record_type = Event if kind == "event" else Window
-    named = {name: rest.pop(name) for name in record_type.__match_args__ if name != "details"}
-    return record_type(**named, details=rest)
+def from_json(fields: Mapping[str, Any]) -> Any:
+    """The inverse of `to_json`. Unknown fields are ignored, and wrong ones raise ValueError."""
+    return msgspec.convert(fields, Record | ChainState)
+
+
+def encode(record: Record | ChainState) -> bytes:
+    return _ENCODER.encode(to_json(record))
+
+
+def decode(text: bytes | str) -> Any:
+    return _DECODER.decode(text)

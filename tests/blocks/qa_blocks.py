@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 from gnuradio import blocks, drodetect, gr
 from gnuradio.drodetect.blocks.base import GuardedBlock, MessageBlock
-from gnuradio.drodetect.blocks.messages import ChainState
 from gnuradio.drodetect.errors import BlockError
-from gnuradio.drodetect.records import Health, Window
+from gnuradio.drodetect.records import ChainState, Health, Window
 from support_core import RATE, sound, write_sound
 
 

@@ -38,7 +38,7 @@ def events(windows, rule=None):
 def test_defaults_leave_a_lone_sensors_margin_unchanged(margin):
     rule = FusionRule()
     assert rule.margin(audio=margin) == rule.margin(rf=margin) == margin
-    assert rule.margin(margin, NO_LINK_SCORE) == max(margin, NO_LINK_SCORE)
+    assert rule.margin(audio=margin, rf=NO_LINK_SCORE) == max(margin, NO_LINK_SCORE)
 
 
 def test_two_weak_signs_count_together():

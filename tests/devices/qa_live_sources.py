@@ -83,7 +83,7 @@ def test_a_scan_credits_no_sample_to_the_wrong_tuning_and_replays(hackrf, tmp_pa
             os.kill(hackrf.calls("process")[-1], signal.SIGCONT)
             goal = len(hackrf.calls("frequency")) + 3
             wait_for(lambda goal=goal: len(hackrf.calls("frequency")) >= goal)
-        suspect = Window("rf", 0, 1, 0, 0, "", {"suspect_hz": [5801e6]})
+        suspect = Window("rf", 0, 1, 0, 0, "", suspect_hz=(5801e6,))
         source._post(pmt.intern("scores"), drodetect.to_message(suspect))
         goal = len(chunks) + 130
         wait_for(lambda: len(chunks) > goal)

@@ -10,7 +10,7 @@ from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.devices.reader import Readings
 from gnuradio.drodetect.errors import BlockError
 from gnuradio.drodetect.recordings.iq_file import open_iq
-from gnuradio.drodetect.records import Event, Health, Window
+from gnuradio.drodetect.records import Event, Health, SeenLink, Window
 from gnuradio.drodetect.station.supervisor import ScoreWatchdog
 from gnuradio.drodetect.store.evidence import Evidence, IqExcerpts, SoundHistory
 from gnuradio.drodetect.store.evidence_store import EvidenceStore
@@ -58,7 +58,7 @@ def test_the_sound_can_be_switched_off(keep):
 
 def test_the_iq_excerpt_is_of_the_link_and_of_one_dwell(keep):
     def scan(evidence):
-        link = Window("rf", 0, 1, 7, 0, "", {"links": [{"frequency_hz": 5801e6}]})
+        link = Window("rf", 0, 1, 7, 0, "", links=(SeenLink("", 5801e6, 0, 0, 0, 7),), spans=())
         evidence.handle(link)
         evidence.handle(Event(1, 0, 1, None, ("rf",), 1))
         for number, center_mhz in enumerate([2410, 2420, 2430, 5800, 5820, 5840]):

@@ -143,7 +143,7 @@ def test_the_size_limit_takes_old_windows_and_keeps_events(path):
     with Log(path, max_bytes=1_000_000) as log:
         log.write(run, alarm(end_s=3.0))
         for second in range(10_000):
-            log.write(run, window(second + 1.0, padding="x" * 150))
+            log.write(run, window(second + 1.0, airframe="x" * 150))
     with Log(path, max_bytes=1_000_000) as log:
         log.begin(Run())
         with LogReader(path) as reader:

@@ -46,7 +46,7 @@ class Announcer:
                 return
             if isinstance(record, Health):
                 self._latest = (record.time_s, time.monotonic())
-            elif record.end_s is not None and self._announced:
+            elif isinstance(record, Event) and record.end_s is not None and self._announced:
                 self._announced = None
                 self._outbox.put(event_alert(self._run, record))
             self._review()

@@ -48,7 +48,7 @@ def event_fields(run: Run, event: Event) -> Message:
         "end_s": event.end_s,
         "sensors": list(event.sensors),
         "peak_probability": event.peak_probability,
-        "bearing_deg": compass_bearing_deg(event.details.get("azimuth_deg"), run.place.heading_deg),
+        "bearing_deg": compass_bearing_deg(event.azimuth_deg, run.place.heading_deg),
     }
 
 
@@ -76,7 +76,7 @@ def sensor_alert(run: Run, number: int, sensor: str, state: SensorState, time_s:
 
 
 def bearing_message(run: Run, event: Event, window: Window) -> Message | None:
-    bearing_deg = compass_bearing_deg(window.details.get("azimuth_deg"), run.place.heading_deg)
+    bearing_deg = compass_bearing_deg(window.azimuth_deg, run.place.heading_deg)
     if bearing_deg is None:
         return None
     return _message(
@@ -85,7 +85,7 @@ def bearing_message(run: Run, event: Event, window: Window) -> Message | None:
         run.utc((window.start_s + window.end_s) / 2),
         event_id=run.event_id(event.number),
         bearing_deg=bearing_deg,
-        confidence=window.details.get("azimuth_confidence", 1.0),
+        confidence=1.0 if window.azimuth_confidence is None else window.azimuth_confidence,
     )
 
 

@@ -9,9 +9,9 @@ from gnuradio import gr
 from numpy.typing import NDArray
 
 from ..chunk import Chunk
-from ..records import Record
+from ..records import ChainState, Record
 from .faults import report_fault
-from .messages import ChainState, from_message, to_message
+from .messages import from_message, to_message
 from .tags import END, chunks_of, tags_of
 
 WORK_DONE = -1

@@ -4,9 +4,8 @@ import time
 
 from ..decision.events import EventRule
 from ..decision.fusion import Fusion, FusionRule
-from ..records import Health, Record, Window
+from ..records import ChainState, Health, Record, Window
 from .base import MessageBlock
-from .messages import ChainState
 
 
 class fusion(MessageBlock):

@@ -47,4 +47,4 @@ class hackrf_source(LiveSource):
     def _pass_on_suspects(self, message: Any) -> None:
         record = from_message(message)
         if isinstance(record, Window) and record.sensor == "rf":
-            self.reader.tell(record.details.get("suspect_hz", []))
+            self.reader.tell(record.suspect_hz or ())

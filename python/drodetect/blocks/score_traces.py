@@ -7,7 +7,7 @@ import numpy as np
 import pmt
 from numpy.typing import NDArray
 
-from ..records import Event, Health, Record
+from ..records import Event, Health, Record, Window
 from .base import MessageBlock
 
 _SENSORS = ("audio", "rf", "fused")
@@ -39,7 +39,7 @@ class score_traces(MessageBlock):
             self._alarm = record.end_s is None
         elif isinstance(record, Health):
             (self._down.add if record.state == "down" else self._down.discard)(record.sensor)
-        else:
+        elif isinstance(record, Window):
             self._latest[record.sensor] = time.monotonic(), record.probability
 
     def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:

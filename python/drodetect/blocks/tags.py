@@ -16,6 +16,7 @@ TIME = pmt.intern("rx_time")
 FREQUENCY = pmt.intern("rx_freq")
 GAP = pmt.intern("gap")
 END = pmt.intern("end")
+ORIGIN = pmt.intern("origin")
 
 
 def audio_item(channels: int) -> np.dtype[Any]:
@@ -40,6 +41,8 @@ def tags_of(chunk: Chunk) -> Iterator[tuple[Any, Any]]:
         yield FREQUENCY, pmt.from_double(chunk.center_hz)
     if chunk.gap:
         yield GAP, pmt.PMT_T
+    if chunk.origin:
+        yield ORIGIN, pmt.intern(chunk.origin)
 
 
 def chunks_of(samples: NDArray[Any], tags: Sequence[Any], first_offset: int) -> Iterator[Chunk]:
@@ -57,6 +60,8 @@ def chunks_of(samples: NDArray[Any], tags: Sequence[Any], first_offset: int) -> 
                 chunk = replace(chunk, center_hz=pmt.to_double(tag.value))
             elif pmt.eq(tag.key, GAP):
                 chunk = replace(chunk, gap=True)
+            elif pmt.eq(tag.key, ORIGIN):
+                chunk = replace(chunk, origin=pmt.symbol_to_string(tag.value))
     yield chunk
 
 

@@ -132,7 +132,7 @@ class AudioScorer:
                 }
             threshold, identity = self._model.info.threshold, self._model.identity
             span_s = round(start_s, 6), round(end_s, 6)
-            windows.append(Window("audio", *span_s, score, threshold, identity, details))
+            windows.append(Window("audio", *span_s, score, threshold, identity, **details))
         return windows
 
     def _time_of(self, sample: int) -> float:

@@ -1,9 +1,9 @@
 """Hysteresis: from windows to one event a visit."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ..records import Event, Window
+from ..records import Event, Window, replace
 
 _TIME_TOLERANCE_S = 0.01
 
@@ -82,20 +82,21 @@ class EventTracker:
         return event
 
     def _extend(self, event: Event, window: Window) -> Event:
-        details = dict(event.details)
-        if window.details.get("azimuth_confidence", -1) > details.get("azimuth_confidence", -1):
-            details |= {key: window.details[key] for key in ("azimuth_deg", "azimuth_confidence")}
-        if "airframe" in window.details and window.probability >= event.peak_probability:
-            details["airframe"] = window.details["airframe"]
-        if families := {link["family"] for link in window.details.get("links", ())}:
-            details["link_families"] = sorted(families.union(details.get("link_families", ())))
-        sensors = window.details.get("sensors", [window.sensor])
+        if window.azimuth_confidence is not None and (
+            event.azimuth_confidence is None or window.azimuth_confidence > event.azimuth_confidence
+        ):
+            event = replace(
+                event, azimuth_deg=window.azimuth_deg, azimuth_confidence=window.azimuth_confidence
+            )
+        if window.airframe and window.probability >= event.peak_probability:
+            event = replace(event, airframe=window.airframe)
+        families = {link.family for link in window.links or ()}
         self._last_detected_s = window.end_s
         self._open = replace(
             event,
-            sensors=tuple(sorted({*event.sensors, *sensors})),
+            sensors=tuple(sorted({*event.sensors, *(window.sensors or [window.sensor])})),
             peak_probability=max(event.peak_probability, window.probability),
-            details=details,
+            link_families=tuple(sorted(families.union(event.link_families))),
         )
         return self._open
 

@@ -3,9 +3,9 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ..records import Event, Record, Window
+from ..records import FUSED, Event, Record, Window, replace
 from .events import EventRule, EventTracker
 from .fusion_rule import FusionRule
 
@@ -21,28 +21,34 @@ class Moment:
     arrived_s: Mapping[str, float]
     """When each began to count: its end, unless it came after that time was decided."""
 
-    def margin(self, sensor: str) -> float:
-        return self.windows[sensor].margin if sensor in self.windows else -math.inf
+    @property
+    def margins(self) -> dict[str, float]:
+        return {sensor: window.margin for sensor, window in self.windows.items()}
 
 
 def _fuse(moment: Moment, rule: FusionRule) -> tuple[Window, float]:
     """The fused window, and when the evidence for it was last renewed."""
-    audio, rf = moment.margin("audio"), moment.margin("rf")
-    margin = float(rule.margin(audio, rf))
-    alone = {"audio": rule.margin(audio, -math.inf), "rf": rule.margin(-math.inf, rf)}
+    margins = moment.margins
+    margin = rule.margin(**margins)
+    alone = {sensor: rule.margin(**{sensor: own}) for sensor, own in margins.items()}
     windows = sorted(moment.windows.values(), key=lambda window: -alone[window.sensor])
     if witnesses := [window for window in windows if alone[window.sensor] >= 0]:
         evidence_s = max(moment.arrived_s[window.sensor] for window in witnesses)
     elif margin >= 0:
-        witnesses, evidence_s = windows, min(moment.arrived_s.values())
+        witnesses = windows[:2]
+        evidence_s = min(moment.arrived_s[window.sensor] for window in witnesses)
     else:
         evidence_s = moment.now_s
-    details = {key: value for w in witnesses for key, value in w.details.items()}
-    details.pop("spans", None)
-    details["sensors"] = sorted(window.sensor for window in witnesses)
+    details = {
+        name: value
+        for window in witnesses
+        for name, value in window.optional_fields().items()
+        if name != "spans"
+    }
+    details["sensors"] = tuple(sorted(window.sensor for window in witnesses))
     model = "+".join(sorted(window.model for window in windows))
     start_s, threshold = windows[0].start_s, windows[0].threshold
-    fused = Window("fused", start_s, moment.now_s, margin + threshold, threshold, model, details)
+    fused = Window(FUSED, start_s, moment.now_s, margin + threshold, threshold, model, **details)
     return fused, evidence_s
 
 

@@ -1,7 +1,6 @@
 """How two sensors' margins make one, and the file that keeps fitted weights."""
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -48,10 +47,12 @@ class FusionRule:
             ):
                 raise InputError(f"{name} must be a number from {low} to {high}, not {value!r:.40}")
 
-    def margin(self, audio: float = -math.inf, rf: float = -math.inf) -> float:
-        """Fuse margins, which are log-odds above each sensor's own threshold."""
-        heard, seen = self.audio_weight * audio, self.rf_weight * rf
-        return max(heard, seen, heard + seen + self.coincidence_bonus) - self.threshold
+    def margin(self, **margins: float) -> float:
+        """Fuse margins, given by sensor: log-odds above its own threshold. The best two count."""
+        weighted = [getattr(self, f"{name}_weight", 1.0) * own for name, own in margins.items()]
+        best, *others = sorted(weighted, reverse=True)
+        together = best + others[0] + self.coincidence_bonus if others else best
+        return float(max(best, together) - self.threshold)
 
     def save(self, path: Path, fitted: Mapping[str, Any] | None = None) -> None:
         """`fitted` tells a reader where the weights came from. The file is replaced atomically."""

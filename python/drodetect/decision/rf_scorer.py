@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..chunk import IqStream
-from ..records import Health, Window
-from ..rf.link import Link
+from ..records import Health, WatchedBand, Window
 from ..rf.recognition import LinkRecogniser
 from ..rf.scanning import MIN_SAMPLE_RATE_HZ
 from ..rf.site import Site, load_site
@@ -87,25 +86,33 @@ class RfScorer:
         dwells = dwells_of(surveys)
         held, gone = self._hold.update(seen, dwells, end_s)
         doubtful = [link for link in foreign if link.score < 0]
-        details: dict[str, Any] = {
-            "links": [link.to_json() for link in seen]
-            + [link.to_json() | {"held": True} for link in held],
-            "spans": [_span(dwell) for dwell in dwells],
-            "suspect_hz": _frequencies_hz([*gone, *doubtful, *seen[:1]]),
-        }
-        if own := [link for link in found if link.score >= 0 and self._site.owns(link)]:
-            details["site_links"] = [link.to_json() for link in own]
-        if skipped := sum(survey.skipped for survey in surveys):
-            details["skipped"] = skipped
+        own = [link for link in found if link.score >= 0 and self._site.owns(link)]
 
         # Odds add, so that neither detector can veto the other. Suspects count once, however many.
         scores = [link.score for link in (*seen, *held, *doubtful[:1])] or [NO_LINK_SCORE]
         psd = self._psd_window
         if psd and start_s < psd.end_s + (psd.end_s - psd.start_s):
-            details["psd_score"] = psd.score
             scores.append(psd.margin)
-        score = float(np.logaddexp.reduce(scores))
-        return Window("rf", start_s, end_s, score, 0.0, self._identity, details)
+        else:
+            psd = None
+        return Window(
+            "rf",
+            start_s,
+            end_s,
+            float(np.logaddexp.reduce(scores)),
+            0.0,
+            self._identity,
+            links=tuple(link.report(held=link in held) for link in (*seen, *held)),
+            spans=tuple(map(_watched, dwells)),
+            suspect_hz=tuple(
+                round(link.frequency_hz, -4)
+                for link in (*gone, *doubtful, *seen[:1])
+                if link.tuning_hz
+            ),
+            site_links=tuple(link.report() for link in own),
+            skipped=sum(survey.skipped for survey in surveys),
+            psd_score=psd.score if psd else None,
+        )
 
     def _health(self, surveys: Sequence[Survey]) -> list[Health]:
         self._saturated_windows_left -= 1
@@ -142,15 +149,8 @@ def score_iq(stream: IqStream, model: str | Path = "", site: str | Path = "") ->
     return scorer.score(surveyor.survey(stream.chunks()))
 
 
-def _frequencies_hz(links: Sequence[Link]) -> list[float]:
-    return [round(link.frequency_hz, -4) for link in links if link.tuning_hz]
-
-
-def _span(dwell: Dwell) -> dict[str, Any]:
-    """Without a tuning, the frequencies are unknown."""
+def _watched(dwell: Dwell) -> WatchedBand:
     center_hz, width_hz, observed_s = dwell
-    return {
-        "low_hz": center_hz - width_hz / 2 if center_hz else None,
-        "high_hz": center_hz + width_hz / 2 if center_hz else None,
-        "observed_s": round(observed_s, 6),
-    }
+    if not center_hz:
+        return WatchedBand(None, None, round(observed_s, 6))
+    return WatchedBand(center_hz - width_hz / 2, center_hz + width_hz / 2, round(observed_s, 6))

@@ -37,7 +37,7 @@ class Watch:
                 self._scoring.add(record.sensor)
                 length_s = record.end_s - record.start_s
                 self._due_s[record.sensor] = now_s + max(SILENT_FOR_S, 2 * length_s)
-        else:
+        elif isinstance(record, Health):
             before = self._health.get(record.sensor)
             self._health[record.sensor] = record
             if record.sensor in SENSORS and (before is None or before.state == "down"):

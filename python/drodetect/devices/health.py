@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,7 +90,7 @@ class HealthBoard:
         details = "; ".join(detail for detail, _ in self._troubles.values())
         self._set("degraded" if details else "ok", details or description)
 
-    def _set(self, state: str, detail: str) -> None:
+    def _set(self, state: Literal["ok", "degraded", "down"], detail: str) -> None:
         if self.health is None or (self.health.state, self.health.detail) != (state, detail):
             self.health = Health(self._sensor, state, detail, live_clock.now_s())
             self._announce(self.health)

@@ -2,7 +2,7 @@
 
 import json
 
-from ..records import Event, Health, Record, Window, to_json
+from ..records import Event, Health, Record, Sighting, Status, Window, to_json
 
 WINDOW_HEADING = f"{'from':>11} {'to':>11}  {'sensor':<6} {'score':>7} {'probability':>12}"
 _BAR_CELLS = 10
@@ -33,6 +33,10 @@ def probability_bar(probability: float) -> str:
 def text_line(record: Record) -> str:
     if isinstance(record, Health):
         return printable(f"{record.sensor} is {record.state}: {record.detail}".removesuffix(": "))
+    if isinstance(record, Status):
+        return record.state.replace("_", " ")
+    if isinstance(record, Sighting):
+        return printable(f"{record.serial or record.sender} ({record.protocol})")
     return printable(_window_row(record) if isinstance(record, Window) else _event_line(record))
 
 
@@ -56,12 +60,13 @@ def _event_line(event: Event) -> str:
 
 
 def _notes(record: Window | Event) -> list[str]:
-    details = record.details
-    notes = sorted({link["family"] for link in details.get("links", ())})
-    notes += details.get("link_families", ())
+    if isinstance(record, Window):
+        notes = sorted({link.family for link in record.links or ()})
+    else:
+        notes = list(record.link_families)
     if isinstance(record, Event) or record.detected:
-        if "airframe" in details:
-            notes.append(details["airframe"])
-        if "azimuth_deg" in details:
-            notes.append(f"azimuth {details['azimuth_deg']:.0f} deg")
+        if record.airframe:
+            notes.append(record.airframe)
+        if record.azimuth_deg is not None:
+            notes.append(f"azimuth {record.azimuth_deg:.0f} deg")
     return notes

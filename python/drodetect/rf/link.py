@@ -2,8 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
+from ..records import SeenLink
 from .survey import Dwell, Observation, Survey
 
 # Log-odds. They are weights chosen against the event rule, not fitted to data: 4 alarms at once,
@@ -67,15 +67,16 @@ class Link:
         distance_hz = abs(self.frequency_hz - dwell.center_hz)
         return dwell.center_hz == self.tuning_hz or distance_hz <= dwell.width_hz / 2
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "family": self.family,
-            "frequency_hz": round(self.frequency_hz, -4) if self.tuning_hz else None,
-            "offset_hz": round(self.offset_hz, -4),
-            "width_hz": round(self.width_hz, -4),
-            "strength_dbfs": round(self.strength_dbfs, 1),
-            "score": round(self.score, 2),
-        }
+    def report(self, *, held: bool = False) -> SeenLink:
+        return SeenLink(
+            self.family,
+            round(self.frequency_hz, -4) if self.tuning_hz else None,
+            round(self.offset_hz, -4),
+            round(self.width_hz, -4),
+            round(self.strength_dbfs, 1),
+            round(self.score, 2),
+            held,
+        )
 
 
 def distinct(links: list[Link]) -> list[Link]:

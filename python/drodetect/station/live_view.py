@@ -15,7 +15,7 @@ from rich.text import Text
 from .. import live_clock
 from ..blocks.live_source import LiveSource
 from ..decision.status import SENSOR_NAMES, Watch
-from ..records import Event, Health, Record, Window
+from ..records import Event, Health, Record, Sighting, Status, Window
 from ..reports.lines import clock, json_line, printable, probability_bar, text_line
 from ..store.run import Run, iso_utc
 
@@ -118,7 +118,7 @@ class PanelView(LineView):
         return f"{max(levels.rms_dbfs):.0f} dBFS" if levels else "", score
 
 
-def _time_s(record: Event | Health) -> float:
-    if isinstance(record, Health):
+def _time_s(record: Event | Health | Sighting | Status) -> float:
+    if not isinstance(record, Event):
         return record.time_s
     return record.alarm_s if record.end_s is None else record.end_s

@@ -8,6 +8,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from ..chunk import Chunk, SampleClock
 from ..recordings.folder import Label, write_notes
@@ -73,7 +74,7 @@ class Recorder:
             with self._changed:
                 history = self._writer.notes.about.setdefault("health", [])
                 if len(history) < _MOST_HEALTH_NOTES:
-                    history.append(to_json(replace(record, time_s=max(0.0, self._now_s()))))
+                    history.append(to_json(record) | {"time_s": max(0.0, self._now_s())})
                     self._notes_are_stale = True
 
     def mark(self, *, up: bool) -> None:
@@ -162,7 +163,7 @@ class Recorder:
         if self.drone_is_up and (labels := self._writer.notes.labels):
             labels[-1] = replace(labels[-1], end_s=max(labels[-1].end_s, self._now_s()))
 
-    def _say(self, state: str, detail: str) -> None:
+    def _say(self, state: Literal["degraded", "down"], detail: str) -> None:
         self._announce(Health("recording", state, detail, self._now_s()))
 
 

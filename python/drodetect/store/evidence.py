@@ -158,9 +158,8 @@ class Evidence:
                     self._excerpts.cancel()
 
     def _follow(self, window: Window) -> None:
-        if window.sensor == "rf":
-            links = window.details.get("links") or [{}]
-            self._link_hz = links[0].get("frequency_hz")
+        if window.spans is not None:
+            self._link_hz = window.links[0].frequency_hz if window.links else None
         if (case := self._case) is None:
             return
         if not case.sound_is_complete and window.end_s > case.event.alarm_s + AFTER_ALARM_S:

@@ -120,8 +120,8 @@ class EvidenceStore:
     def _report(self, problem: str) -> None:
         if problem != self._problem:
             self._problem = problem
-            state = "down" if problem else "ok"
-            self._announce(Health("evidence", state, problem, live_clock.now_s()))
+            now_s = live_clock.now_s()
+            self._announce(Health("evidence", "down" if problem else "ok", problem, now_s))
 
     def _save(self, event: Event, clip: Clip, write: Callable[[Path, Clip, float], None]) -> None:
         if self._latest is None or self._latest[0] != event.number:

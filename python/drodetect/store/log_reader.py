@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..errors import InputError
-from ..records import Window, to_json
+from ..records import Window, from_json, to_json
 from .log_file import open_log
 from .run import compass_bearing_deg
 
@@ -134,7 +134,7 @@ class LogReader:
         for run in self.runs(since_utc, until_utc):
             source, heading_deg = _source(run), run["heading_deg"]
             for window, end_utc in self._run_windows(run["key"], since_utc, until_utc):
-                bearing_deg = compass_bearing_deg(window.details.get("azimuth_deg"), heading_deg)
+                bearing_deg = compass_bearing_deg(window.azimuth_deg, heading_deg)
                 yield to_json(window) | source | {"end_utc": end_utc, "bearing_deg": bearing_deg}
 
     def last_windows(
@@ -151,8 +151,8 @@ class LogReader:
             WHERE run = :run AND end_utc >= :since AND end_utc < :until ORDER BY end_utc"""
         for row in self.query(sql, run=run_key, since=since_utc, until=until_utc):
             end_utc = row.pop("end_utc")
-            row["details"] = json.loads(row["details"]) if row["details"] else {}
-            yield Window(**row), end_utc
+            details = json.loads(row.pop("details") or "{}")
+            yield from_json({"type": "window", **row, **details}), end_utc
 
     def latest_health(self, run_key: int) -> list[Row]:
         sql = "SELECT *, max(rowid) FROM health WHERE run = :run GROUP BY sensor"

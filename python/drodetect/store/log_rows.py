@@ -53,7 +53,7 @@ class RunRows:
             self._add_window(record)
         elif isinstance(record, Event):
             self._add_event(record)
-        else:
+        elif isinstance(record, Health):
             self._add_health(record)
 
     def _add_window(self, window: Window) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..alerts.outbox import Outbox
 from ..decision.status import Watch
-from ..records import Event, Health, Record, Window
+from ..records import Event, Health, Record, Window, to_json
 from ..store.log_reader import LogReader
 from ..store.run import Run, compass_bearing_deg
 from .columns import Column
@@ -110,19 +110,19 @@ def _describe(
         scores.setdefault(window.sensor, []).append((window.end_s, round(window.margin, 2)))
         if window.sensor not in sensors or sensors[window.sensor].state == "down":
             continue
-        age_s, details = last_s - window.end_s, window.details
-        if age_s <= _RECENT_S and window.detected and "azimuth_deg" in details:
+        age_s = last_s - window.end_s
+        if age_s <= _RECENT_S and window.detected and window.azimuth_deg is not None:
             bearing = {
-                "azimuth_deg": details["azimuth_deg"],
-                "bearing_deg": compass_bearing_deg(details["azimuth_deg"], heading_deg),
-                "confidence": details.get("azimuth_confidence"),
+                "azimuth_deg": window.azimuth_deg,
+                "bearing_deg": compass_bearing_deg(window.azimuth_deg, heading_deg),
+                "confidence": window.azimuth_confidence,
             }
         if age_s <= _LINK_SHOWN_S:
-            links |= {link["family"]: link for link in details.get("links", ())}
+            links |= {link["family"]: link for link in window.details.get("links", ())}
     return {
         "state": watch.state(now_s),
         "sensors": {name: asdict(sensor) for name, sensor in sensors.items()},
-        "event": watch.event and asdict(watch.event),
+        "event": watch.event and to_json(watch.event),
         "last_s": last_s,
         "scores": scores,
         "bearing": bearing,

@@ -34,6 +34,6 @@ def score(item: Item, detector: Detector) -> Scored:
         spans_s,
         np.array([window.margin for window in windows]),
         drone_present(item, spans_s.mean(axis=1)),
-        [window.details.get("airframe", "") for window in windows],
+        [window.airframe or "" for window in windows],
         find_events(windows),
     )

@@ -32,7 +32,7 @@ class Trial:
         steps = list(aligner.advance())
         self.visits = visits
         self._moments = [moment for _, moment in steps]
-        self._margins = [(m.margin("audio"), m.margin("rf")) for m in self._moments]
+        self._margins = [moment.margins for moment in self._moments]
         self.spans_s = np.array([(w.start_s, w.end_s) for due, _ in steps for w in due])
 
     def events(self, rule: FusionRule, event_rule: EventRule | None = None) -> list[Event]:
@@ -42,7 +42,7 @@ class Trial:
         # The tracker treats a brief recording differently, so it must see how this one begins.
         busy_until_s = self._moments[0].now_s
         for moment, margins in zip(self._moments, self._margins, strict=True):
-            if rule.margin(*margins) >= min(0, event_rule.sustain_margin):
+            if rule.margin(**margins) >= min(0, event_rule.sustain_margin):
                 busy_until_s = moment.now_s + event_rule.release_s + rule.hold_s
             if moment.now_s <= busy_until_s:
                 announced += tracker.decide(moment)[1]
