@@ -7,7 +7,8 @@ from conftest import ROOT
 PACKAGE = ROOT / "python/drodetect"
 LAYERS = [
     {"records", "sensors"},
-    {"__version__", "assets", "atomic", "chunk", "drodetect_python", "errors", "live_clock"},
+    {"__version__", "assets", "chunk", "drodetect_python", "errors", "live_clock"},
+    {"files", "formats"},
     {"audio", "rf", "identity"},
     {"decision"},
     {"devices"},

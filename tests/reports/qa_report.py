@@ -127,7 +127,7 @@ def test_a_note_stays_text_in_a_spreadsheet(note):
         (["export", "missing"], "missing: no such log"),
         (["serve", "missing"], "missing: no such log"),
         (["report", "a.png"], "a.png: not a drodetect log"),
-        (["report", "log", "--out", "log"], "that is the log itself"),
+        (["report", "log", "--out", "log"], "that is an input"),
         (["export", "log", "--since", "yesterday"], "give a time such as"),
         (["export", "log", "--since", "1h", "--until", "2h"], "must come before"),
     ],

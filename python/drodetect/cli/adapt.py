@@ -10,6 +10,7 @@ import click
 
 from ..assets import DEFAULT_AUDIO_MODEL
 from ..errors import InputError
+from ..files import require_writable
 from .options import FILE, SEED, Number, say
 
 if TYPE_CHECKING:
@@ -51,8 +52,8 @@ def command(
     has_sound = any(recording.audio for recording in recordings)
     has_radio = any(recording.iq or recording.surveys for recording in recordings)
     for path, present, name in ((out, has_sound, "sound"), (rf_out, has_radio, "radio")):
-        if path and (path.is_dir() or not os.access(path.absolute().parent, os.W_OK)):
-            raise InputError(f"{path}: cannot write a file there")
+        if path:
+            require_writable(path, [log, *(r.name for r in [*recordings, *_open(flights)])])
         if path and not present:
             raise InputError(f"{site[0]}: holds no {name} to make {path} from")
     for recording in recordings:

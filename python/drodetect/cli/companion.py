@@ -10,6 +10,7 @@ import click
 from .. import __version__
 from ..assets import APPS, GRC_BLOCKS
 from ..errors import DrodetectError, InputError
+from ..files import user_folder
 
 _PREFIX = "drodetect_"
 
@@ -38,8 +39,7 @@ def command(flowgraphs: tuple[str, ...]) -> None:
 
 
 def _own_copy(flowgraph: Path) -> Path:
-    data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    copy = data_home / "drodetect" / f"flowgraphs-{__version__}" / flowgraph.name
+    copy = user_folder("data") / f"flowgraphs-{__version__}" / flowgraph.name
     if not copy.exists():
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(flowgraph, copy)

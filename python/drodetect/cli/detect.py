@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ..errors import DrodetectError, InputError
+from ..files import require_writable
 from .options import FILE, json_option, model_options
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
@@ -97,7 +98,7 @@ def command(
 def _picture_paths(plot: Path | None, count: int) -> Iterator[Path | None]:
     if plot and plot.suffix.lower() not in _PICTURE_SUFFIXES:
         raise InputError(f"{plot}: --plot takes a picture's name, ending in .png, .svg or .pdf")
-    if plot and not plot.parent.is_dir():
-        raise InputError(f"{plot}: no such folder")
+    if plot:
+        require_writable(plot)
     for number in range(1, count + 1):
         yield plot.with_stem(f"{plot.stem}-{number}") if plot and count > 1 else plot

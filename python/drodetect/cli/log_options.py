@@ -1,7 +1,6 @@
 """What the commands that read a log share."""
 
 import math
-import os
 import re
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from typing import TextIO
 import click
 
 from ..errors import InputError
+from ..files import replacing, require_writable
 from ..store.log_file import default_log_path
 from .options import FILE, together
 
@@ -62,19 +62,9 @@ def period(since_utc: float | None, until_utc: float | None) -> tuple[float, flo
 @contextmanager
 def private_output(path: Path, log: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
     """A file for its owner alone, which replaces an old one only once it is whole."""
-    if path.exists() and path.samefile(log):
-        raise InputError(f"{path}: that is the log itself")
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: not a file")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: no such folder")
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    require_writable(path, [log])
     try:
-        partial.touch(0o600, exist_ok=False)
-        with partial.open("w", encoding=encoding, newline="") as out:
-            yield out
-        partial.replace(path)
+        with replacing(path, private=True) as draft, draft.open("w", -1, encoding, newline="") as f:
+            yield f
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    finally:
-        partial.unlink(missing_ok=True)

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..atomic import replace_file
 from ..errors import InputError
+from ..files import replace_file
 
 FORMAT = "drodetect-fusion"
 FORMAT_VERSION = 1

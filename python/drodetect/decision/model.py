@@ -5,9 +5,8 @@ drone. It may give more outputs, such as `class_scores` [windows, classes].
 """
 
 import hashlib
-import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,15 +15,16 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from ..atomic import replace_file
 from ..errors import InputError
+from ..files import replace_file, require_content
+from ..formats import Format
 
 # For a program that loaded ONNX Runtime before this package could switch its reports off.
 onnxruntime.disable_telemetry_events()
 
-FORMAT_VERSION = 1
+FORMAT = Format("model", 1)
 METADATA_KEY = "drodetect"
-MAX_MODEL_BYTES = 500_000_000
+MOST_MODEL_MB = 500
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class ModelInfo:
     training: dict[str, Any] = field(default_factory=dict)
     """Data, seed and settings."""
 
+    def __post_init__(self) -> None:
+        if not math.isfinite(self.slope + self.intercept + self.threshold):
+            raise ValueError("its calibration is not finite")
+
 
 class Model:
     """A model file, ready to score on one thread."""
@@ -61,23 +65,10 @@ class Model:
             )
         except Exception as error:  # ONNX Runtime's errors have no narrower common base.
             raise InputError(f"{path}: not an ONNX model, or a damaged one") from error
-        self.info = self._read_info()
-
-    def _read_info(self) -> ModelInfo:
         text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
         if text is None:
-            raise InputError(f"{self.path}: an ONNX file, but not a drodetect model")
-        try:
-            fields = json.loads(text)
-            version = fields.pop("format_version")
-            if version > FORMAT_VERSION:
-                raise InputError(f"{self.path}: model format {version} needs a newer drodetect")
-            info = ModelInfo(**fields)
-            if not math.isfinite(info.slope + info.intercept + info.threshold):
-                raise ValueError("calibration is not finite")
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{self.path}: the model's metadata is damaged ({error})") from error
-        return info
+            raise InputError(f"{path}: an ONNX file, but not a drodetect model")
+        self.info = FORMAT.decode(text, ModelInfo, path)
 
     def outputs(self, features: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
         """Every output of the graph, by name."""
@@ -100,11 +91,8 @@ class Model:
 def load_model(path: str | Path, *, sensor: str | None = None) -> Model:
     """Open a model, and refuse one made for another sensor. An unchanged file is parsed once."""
     path = Path(path)
-    if not path.is_file():
-        raise InputError(f"{path}: no such model file")
+    require_content(path, MOST_MODEL_MB)
     status = path.stat()
-    if status.st_size > MAX_MODEL_BYTES:
-        raise InputError(f"{path}: larger than a model may be ({MAX_MODEL_BYTES // 10**6} MB)")
     model = _load(path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)
     if sensor is not None and model.info.sensor != sensor:
         raise InputError(f"{path}: a model for {model.info.sensor}, given for {sensor}")
@@ -121,6 +109,5 @@ def save_model(graph: bytes, info: ModelInfo, path: Path) -> None:
     import onnx  # Slow to import, and detecting does not need it.
 
     model = onnx.load_from_string(graph)
-    metadata = json.dumps({"format_version": FORMAT_VERSION, **asdict(info)})
-    onnx.helper.set_model_props(model, {METADATA_KEY: metadata})
+    onnx.helper.set_model_props(model, {METADATA_KEY: FORMAT.encode(info)})
     replace_file(path, model.SerializeToString())

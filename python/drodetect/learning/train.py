@@ -1,6 +1,5 @@
 """From labelled recordings to a model file, by any recipe."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..decision.model import save_model
-from ..errors import InputError
+from ..files import require_writable
 from ..recordings.manifest import Item
 from .data.duplicates import distinct, group_fingerprint
 from .data.splits import split_shares, units_of
@@ -24,8 +23,7 @@ def train(
     recipe = RECIPES[options.recipe]
     if recipe.needs_torch:
         require_torch(f"the recipe {options.recipe}")
-    if out.is_dir() or not os.access(out.absolute().parent, os.W_OK):
-        raise InputError(f"{out}: cannot write a model file there")
+    require_writable(out, [item.path for item in items])
     items = distinct(items, recipe.sensor, options.say)
     test = _test_items(items, options, test_share) if test_share else set()
     used = [item for item in items if item not in test]

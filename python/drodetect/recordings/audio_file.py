@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..audio.mono import MonoConverter
 from ..chunk import Chunk
 from ..errors import InputError
-from .files import require_content
+from ..files import require_content
 from .wav_layout import HIGHEST_AUDIO_RATE_HZ, read_wav_layout
 
 AUDIO_SUFFIXES = {".wav", ".wave", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3"}

@@ -1,15 +1,13 @@
 """The recording folder that `record` and `simulate` write."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ..atomic import replace_file
-from ..errors import InputError
+from ..formats import Format
 
-FORMAT_VERSION = 1
+FORMAT = Format("recording", 1, most_mb=100)
 NOTES_FILE = "recording.json"
 AUDIO_FILE = "audio.wav"
 AUDIO_TIMES_FILE = "audio-times.json"
@@ -42,21 +40,8 @@ class FolderNotes:
 
 def write_notes(folder: Path, notes: FolderNotes) -> None:
     """Replace the folder's notes atomically."""
-    fields = {"format_version": FORMAT_VERSION, **asdict(notes)}
-    fields["start_utc"] = notes.start_utc and notes.start_utc.isoformat()
-    replace_file(folder / NOTES_FILE, (json.dumps(fields, indent=1) + "\n").encode())
+    FORMAT.write(folder / NOTES_FILE, notes)
 
 
 def read_notes(folder: Path) -> FolderNotes:
-    path = folder / NOTES_FILE
-    try:
-        fields = json.loads(path.read_bytes())
-        if (version := fields.pop("format_version")) > FORMAT_VERSION:
-            raise InputError(f"{path}: recording format {version} needs a newer drodetect")
-        if fields.get("start_utc"):
-            fields["start_utc"] = datetime.fromisoformat(fields["start_utc"])
-        if fields.get("labels"):
-            fields["labels"] = [Label(**label) for label in fields["labels"]]
-        return FolderNotes(**fields)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path}: damaged ({error})") from error
+    return FORMAT.read(folder / NOTES_FILE, FolderNotes)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .files import require_content
+from ..files import require_content
 from .iq_samples import Capture, IqFile, agreed_rate, value_type
 from .sigmf_file import SIGMF_SUFFIXES, open_sigmf
 from .wav_layout import WavLayout, read_wav_layout

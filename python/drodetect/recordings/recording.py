@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ..chunk import AudioStream, IqStream
 from ..errors import InputError
+from ..files import require_content
 from .audio_file import AUDIO_SUFFIXES, NEEDS_CONVERSION_SUFFIXES, open_audio
-from .files import require_content
 from .folder import (
     AUDIO_FILE,
     AUDIO_TIMES_FILE,

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .files import require_content
+from ..files import require_content
 from .iq_samples import Capture, IqFile, agreed_rate, value_type
 
 SIGMF_SUFFIXES = {".sigmf", ".sigmf-meta", ".sigmf-data"}
 # Our extension: a capture's time on the recording's clock, and whether samples were lost before it.
 TIME_KEY = "drodetect:time_s"
 GAP_KEY = "drodetect:gap"
-MOST_METADATA_BYTES = 256_000_000
+MOST_METADATA_MB = 256
 _LONGEST_S = 366 * 86400
 
 
@@ -37,15 +37,10 @@ def _sibling(path: Path, suffix: str) -> Path:
     return path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
 
 
-def _check_metadata_size(path: Path, size: int) -> None:
-    if size > MOST_METADATA_BYTES:
-        raise InputError(f"{path}: metadata over the limit of {MOST_METADATA_BYTES // 10**6} MB")
-
-
 def _from_pair(path: Path) -> tuple[Any, Path, range]:
     require_content(path)
     meta_path = _sibling(path, ".sigmf-meta")
-    _check_metadata_size(path, require_content(meta_path))
+    require_content(meta_path, MOST_METADATA_MB)
     metadata = json.loads(meta_path.read_bytes())
     dataset = metadata["global"].get("core:dataset")
     data_path = path.with_name(dataset) if dataset else _sibling(path, ".sigmf-data")
@@ -63,7 +58,8 @@ def _from_archive(path: Path) -> tuple[Any, Path, range]:
             meta, data = members[names[0]], members[names[0].removesuffix("meta") + "data"]
     except tarfile.TarError as error:
         raise InputError(f"{path}: not a SigMF archive, or a damaged one ({error})") from error
-    _check_metadata_size(path, meta.size)
+    if meta.size > MOST_METADATA_MB * 10**6:
+        raise InputError(f"{path}: its metadata is larger than the limit of {MOST_METADATA_MB} MB")
     with path.open("rb") as file:
         file.seek(meta.offset_data)
         metadata = json.loads(file.read(meta.size))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from .files import require_content
+from ..files import require_content
 
 MOST_TABLE_BYTES = 200_000_000
 _MOST_TITLE_ROWS = 20

@@ -6,8 +6,8 @@ import math
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
-from ..atomic import replace_file
 from ..errors import InputError
+from ..files import replace_file
 from .link import DRONEID, FAMILIES, Link
 
 FORMAT = "drodetect-rf-site"

@@ -18,7 +18,7 @@ from pydantic import (
 
 from ..devices.radio import DEFAULT_DEVICE
 from ..errors import InputError
-from ..recordings.files import require_content
+from ..files import require_content
 from .output_settings import OutputSettings
 
 FORMAT_VERSION = 1

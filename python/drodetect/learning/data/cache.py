@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,11 @@ from numpy.typing import NDArray
 
 from ... import __version__
 from ...errors import InputError
+from ...files import replacing, user_folder
 
 
 def default_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "drodetect"
+    return user_folder("cache")
 
 
 def cached(
@@ -25,14 +25,9 @@ def cached(
     path = folder / f"{_key(recording.resolve(), settings)}.npys"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.partial")
-        try:
-            with partial.open("wb") as file:
-                for array in compute():
-                    np.save(file, array)
-            os.replace(partial, path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(path) as draft, draft.open("wb") as file:
+            for array in compute():
+                np.save(file, array)
     with path.open("rb") as file:
         while file.tell() < path.stat().st_size:
             try:
