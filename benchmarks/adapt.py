@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from gnuradio.drodetect.decision.model import Model, load_model
 from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.learning.adapt.hearing import Excerpt, Listener
+from gnuradio.drodetect.learning.adapt.hearing import Excerpt, ExcerptScorer
 from gnuradio.drodetect.learning.adapt.site_model import adapt
 from gnuradio.drodetect.recordings.manifest import Item, read_data_set, select
 
@@ -22,9 +22,9 @@ def excerpts(items: Sequence[Item], group: str, label: str) -> list[Excerpt]:
 
 
 def describe(name: str, model: Model, items: Sequence[Item], group: str) -> None:
-    threshold, listener = model.info.threshold, Listener(model, 0)
-    drones, others = (listener.hear(excerpts(items, group, label)) for label in ("drone", "other"))
-    elsewhere = listener.hear([Excerpt(item.path) for item in items if item.source == "moodist"])
+    threshold, scorer = model.info.threshold, ExcerptScorer(model, 0)
+    drones, others = (scorer.score(excerpts(items, group, label)) for label in ("drone", "other"))
+    elsewhere = scorer.score([Excerpt(item.path) for item in items if item.source == "moodist"])
     print(
         f"  {name:24} threshold {threshold:.1f}, recall {np.mean(drones.scores >= threshold):.3f}, "
         f"false positives {np.mean(others.scores >= threshold):.3f}, "

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.signal
 import soundfile
 from gnuradio.drodetect.audio.mel import MelFrontEnd, drodetect_front_end, gru_anet_front_end
-from gnuradio.drodetect.learning.data.sensor_data import sound_stretches
+from gnuradio.drodetect.learning.data.sensor_data import sound_windows
 from threadpoolctl import threadpool_limits
 
 SECONDS = 120
@@ -21,8 +21,8 @@ ROUNDS = 9
 
 
 def ours(path: Path, front_end: MelFrontEnd) -> np.ndarray:
-    stretches = sound_stretches(path, front_end)
-    return np.concatenate([front_end.features(samples) for _, samples in stretches])
+    batches = sound_windows(path, front_end)
+    return np.concatenate([front_end.features(batch.samples) for batch in batches])
 
 
 def with_librosa(path: Path, like: MelFrontEnd, *, batch: int, tuned: bool) -> np.ndarray:

@@ -5,6 +5,7 @@ import pytest
 import soundfile
 from gnuradio.drodetect.assets import DEFAULT_AUDIO_MODEL
 from gnuradio.drodetect.audio.bearing import BearingFinder
+from gnuradio.drodetect.audio.rotor_lines import RotorLineFrontEnd
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.model import load_model
@@ -15,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 RATE = 16_000
+WHOLE = RotorLineFrontEnd(window_s=60, first_s=60)
 TALKER_ARRAY_M = 0.02285 * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
 ARRAYS_M = [RESPEAKER_M, [(0, 0), (0.3, 0), (0.1, 0.25)], [(0, 0), (2, 0), (2, 1.5), (0.3, 1.9)]]
 
@@ -35,9 +37,9 @@ def hiss(*shape):
 
 
 def bearing_of(frames, array_m, rate=RATE):
-    finder = BearingFinder(array_m, rate, frames.shape[1])
-    finder.push(frames.astype(np.float32))
-    return finder.bearing(0, len(frames) / rate)
+    finder = BearingFinder(array_m, WHOLE, rate, frames.shape[1])
+    (azimuth,) = finder.push(Chunk(frames.astype(np.float32))) + finder.finish()
+    return azimuth
 
 
 def error_deg(found, truth):
@@ -65,10 +67,10 @@ def test_rotor_lines_outweigh_as_loud_a_hiss_from_elsewhere():
 
 def test_confidence_is_low_where_no_direction_can_be_told():
     line_m = [(0, 0), (0.1, 0), (0.2, 0)]
-    assert bearing_of(plane_wave(drone(), RESPEAKER_M, 70), RESPEAKER_M).confidence > 0.7
-    assert bearing_of(hiss(2 * RATE, 4), RESPEAKER_M).confidence < 0.05
-    assert bearing_of(plane_wave(drone(), line_m, 70), line_m).confidence < 0.05
-    assert bearing_of(np.full((RATE, 4), np.nan), RESPEAKER_M).confidence == 0
+    assert bearing_of(plane_wave(drone(), RESPEAKER_M, 70), RESPEAKER_M).azimuth_confidence > 0.7
+    assert bearing_of(hiss(2 * RATE, 4), RESPEAKER_M).azimuth_confidence < 0.05
+    assert bearing_of(plane_wave(drone(), line_m, 70), line_m).azimuth_confidence < 0.05
+    assert bearing_of(np.full((RATE, 4), np.nan), RESPEAKER_M).azimuth_confidence == 0
 
 
 @pytest.mark.parametrize("quarter_turns", range(4))
@@ -114,4 +116,4 @@ def test_detect_gives_windows_and_events_a_bearing(tmp_path, drodetect_cli):
 )
 def test_an_array_that_does_not_fit_is_refused(array_m, channels, cause):
     with pytest.raises(InputError, match=cause):
-        BearingFinder(array_m, RATE, channels)
+        BearingFinder(array_m, WHOLE, RATE, channels)

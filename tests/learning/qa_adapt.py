@@ -11,7 +11,7 @@ from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.events import find_events
 from gnuradio.drodetect.decision.model import load_model
-from gnuradio.drodetect.learning.adapt.hearing import Excerpt, Heard, Listener
+from gnuradio.drodetect.learning.adapt.hearing import Excerpt, ExcerptScorer, ScoredWindows
 from gnuradio.drodetect.learning.adapt.site_model import adapt, choose_threshold, most_per_hour
 from gnuradio.drodetect.records import Window
 from gnuradio.drodetect.rf.site import load_site
@@ -43,7 +43,7 @@ def detected_share(model_path, sound):
 
 def series(scores):
     starts_s = 0.5 * np.arange(len(scores))
-    return Heard(
+    return ScoredWindows(
         np.column_stack([starts_s, starts_s + 3]),
         np.array(scores, float),
         np.empty((len(scores), 0)),
@@ -58,7 +58,7 @@ def test_a_sites_fans_stop_alarming_and_drones_still_do(tmp_path):
     assert detected_share(out, fans[80 * RATE :]) < 0.1
     assert detected_share(out, site_sound(10, 1, Airframe())) > 0.9
     # The figures on the last quarter are those of the file that was written.
-    written = Listener(load_model(out), 0).hear(site)
+    written = ExcerptScorer(load_model(out), 0).score(site)
     kept = written.between(written.moment_s(0.75), np.inf)
     assert result.after.false_positive_share == np.mean(kept.scores >= result.after.threshold)
 

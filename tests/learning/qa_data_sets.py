@@ -123,7 +123,7 @@ def test_features_are_cached_until_the_file_changes(tmp_path, monkeypatch):
     assert len(sound_examples(items, front_end, with_tail=True).features) == 4
     first = sound_examples(items, front_end).features
     with monkeypatch.context() as patch:
-        patch.delattr(examples, "sound_stretches")
+        patch.delattr(examples, "sound_windows")
         np.testing.assert_array_equal(sound_examples(items, front_end).features, first)
     write_sound(path, 2, 1)
     assert len(sound_examples(items, front_end).features) == 2

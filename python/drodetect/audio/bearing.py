@@ -1,18 +1,20 @@
 """The direction of a sound, by steered response power with the phase transform (SRP-PHAT)."""
 
-from collections import deque
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
+from ..chunk import Chunk
 from ..errors import InputError
+from .channels import channel_order
 from .fft import rfft
-from .mono import microphone_channels
+from .windows import FrameCache, WindowBatch, Windower, WindowSizes
 
-SOUND_SPEED_M_PER_S = 343.0
+SOUND_SPEED_M_S = 343.0
 _FRAME_S = 0.128
 _BAND_HZ = (100.0, 7000.0)
 _MOST_PAIRS = 28
@@ -20,12 +22,14 @@ _RIVAL_DEG = 60
 _FLOOR_BINS = 32
 _WEIGHT_OFF_LINES = 1.0  # Of all the other bins together, against 1 for each bin of a line.
 
+_Frame = tuple[NDArray[np.complex64], NDArray[np.float32]]
+"""Each pair's phase differences, and the log magnitude of all the microphones together."""
 
-@dataclass(frozen=True)
-class Bearing:
+
+class Azimuth(NamedTuple):
     azimuth_deg: float
     """From +x towards +y, 0 to 360."""
-    confidence: float
+    azimuth_confidence: float
     """1 for a lone source on the horizon; 0 when some other direction fits as well."""
 
 
@@ -33,7 +37,7 @@ def array_channels(microphones: int, channels: int) -> tuple[int, ...]:
     """The channel of each microphone of an array."""
     if microphones == channels:
         return tuple(range(channels))
-    if len(raw := microphone_channels(channels)) == microphones:
+    if len(raw := channel_order(channels)) == microphones:
         return raw
     raise InputError(
         f"the array has {microphones} microphones, but the audio has {channels} "
@@ -51,34 +55,38 @@ def _line_weights(power: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 class BearingFinder:
-    """Follows a stream of frames, and gives the bearing over any recent stretch of it."""
+    """Follows a stream of sound, and gives a bearing for each of a model's windows."""
 
-    def __init__(self, positions_m: ArrayLike, sample_rate_hz: float, channels: int) -> None:
+    def __init__(
+        self, positions_m: ArrayLike, sizes: WindowSizes, input_rate_hz: float, channels: int
+    ) -> None:
         positions_m = np.asarray(positions_m, float)
         if positions_m.ndim != 2 or positions_m.shape[1] != 2 or not np.isfinite(positions_m).all():
             raise InputError("an array is one row of x, y in metres for each microphone")
-        self._channels = list(array_channels(len(positions_m), channels))
+        self._windower = Windower(sizes, input_rate_hz, array_channels(len(positions_m), channels))
         pairs = np.array(list(combinations(range(len(positions_m)), 2)), int).reshape(-1, 2)
         pairs = pairs[(positions_m[pairs[:, 0]] != positions_m[pairs[:, 1]]).any(axis=1)]
         if not len(pairs):
             raise InputError("a bearing needs microphones in two places or more")
         chosen = np.linspace(0, len(pairs) - 1, min(len(pairs), _MOST_PAIRS)).astype(int)
         self._first, self._second = pairs[chosen].T
-        self._sample_rate_hz = sample_rate_hz
+        sample_rate_hz = sizes.sample_rate_hz
         self._frame = 2 ** round(np.log2(_FRAME_S * sample_rate_hz))
         self._hop = self._frame * 3 // 4
         self._taper = np.hanning(self._frame + 1)[:-1].astype(np.float32)
         frequencies_hz = np.fft.rfftfreq(self._frame, 1 / sample_rate_hz)
-        self._bins = slice(*np.searchsorted(frequencies_hz, _BAND_HZ))
+        self._bins = slice(
+            *np.searchsorted(frequencies_hz, np.minimum(_BAND_HZ, input_rate_hz / 2))
+        )
         self._prepare_steering(positions_m, frequencies_hz[self._bins])
-        self.restart()
+        self._cache = FrameCache(self._transform, self._frame, self._hop)
 
     def _prepare_steering(
         self, positions_m: NDArray[np.float64], frequencies_hz: NDArray[np.float64]
     ) -> None:
         azimuths = np.radians(np.arange(360))
         baselines_m = positions_m[self._first] - positions_m[self._second]
-        leads_s = baselines_m @ [np.cos(azimuths), np.sin(azimuths)] / SOUND_SPEED_M_PER_S
+        leads_s = baselines_m @ [np.cos(azimuths), np.sin(azimuths)] / SOUND_SPEED_M_S
         longest_s = np.abs(leads_s).max()
         step_s = min(longest_s / 40, 0.12 / frequencies_hz[-1])
         lags_s = np.arange(-longest_s - step_s, longest_s + 2 * step_s, step_s)
@@ -96,36 +104,28 @@ class BearingFinder:
         misses_s = (leads_s - np.roll(leads_s, _RIVAL_DEG, axis=1))[:, :180:15].ravel()
         self._contrast = 1 - np.cos(2 * np.pi * frequencies_hz[:, None] * misses_s).mean(axis=1)
 
-    def restart(self) -> None:
-        """Forget the sound so far, and count time from 0 again."""
-        self._pending = np.empty((len(self._channels), 0), np.float32)
-        self._frames_seen = 0
-        self._recent: deque[tuple[float, NDArray[np.complex64], NDArray[np.float32]]] = deque()
+    def push(self, chunk: Chunk) -> list[Azimuth]:
+        """One for each window that this chunk completes."""
+        return self._azimuths(self._windower.push(chunk))
 
-    def push(self, frames: NDArray[np.float32]) -> None:
-        """Take frames [n, channels]."""
-        tracks = np.concatenate([self._pending, frames.T[self._channels]], axis=1)
-        count = max((tracks.shape[1] - self._frame) // self._hop + 1, 0)
-        self._pending = tracks[:, count * self._hop :]
-        for start in range(0, count * self._hop, self._hop):
-            piece = tracks[:, start : start + self._frame]
-            piece = np.where(np.isfinite(piece), piece, 0) * self._taper
-            spectrum = rfft(piece)[:, self._bins].astype(np.complex64)
-            magnitude = np.abs(spectrum) + np.float32(1e-15)
-            spectrum *= 1 / magnitude
-            cross = spectrum[self._first] * spectrum[self._second].conj()
-            end_s = (self._frames_seen * self._hop + self._frame) / self._sample_rate_hz
-            self._recent.append((end_s, cross, np.log(magnitude.sum(axis=0))))
-            self._frames_seen += 1
+    def finish(self) -> list[Azimuth]:
+        return self._azimuths(self._windower.finish())
 
-    def bearing(self, start_s: float, end_s: float) -> Bearing:
-        """Over that stretch, in seconds of pushed sound. Anything before it is then forgotten."""
-        while self._recent and self._recent[0][0] < start_s + _FRAME_S:
-            self._recent.popleft()
-        frames = [frame for frame in self._recent if frame[0] <= end_s]
+    def _azimuths(self, batches: list[WindowBatch]) -> list[Azimuth]:
+        return [self._azimuth(frames) for batch in batches for frames in self._cache.frames(batch)]
+
+    def _transform(self, tracks: NDArray[np.float32]) -> Iterator[_Frame]:
+        frames = sliding_window_view(tracks, self._frame, axis=1)[:, :: self._hop].swapaxes(0, 1)
+        spectra = rfft(frames * self._taper)[..., self._bins]
+        magnitudes = np.abs(spectra) + np.float32(1e-15)
+        spectra = spectra * (1 / magnitudes)
+        crosses = spectra[:, self._first] * spectra[:, self._second].conj()
+        return zip(crosses, np.log(magnitudes.sum(axis=1)), strict=True)
+
+    def _azimuth(self, frames: list[_Frame]) -> Azimuth:
         if not frames:
-            return Bearing(0.0, 0.0)
-        _, crosses, log_magnitudes = zip(*frames, strict=True)
+            return Azimuth(0.0, 0.0)
+        crosses, log_magnitudes = zip(*frames, strict=True)
         # The geometric mean keeps lines that last, and drops those of speech and birds.
         weights = _line_weights(np.exp(2 * np.mean(log_magnitudes, axis=0)))
         cross = np.ascontiguousarray(sum(crosses) * (weights / len(frames)))
@@ -135,4 +135,4 @@ class BearingFinder:
         best = int(response.argmax())
         rival = np.roll(response, -best)[_RIVAL_DEG : 1 - _RIVAL_DEG].max()
         confidence = (response[best] - rival) / (weights @ self._contrast)
-        return Bearing(float(best), round(min(float(confidence), 1.0), 3))
+        return Azimuth(float(best), round(min(float(confidence), 1.0), 3))

@@ -1,13 +1,15 @@
-"""What every acoustic front end offers, and how a model file names one."""
+"""What every acoustic front end offers, how a model file names one, and how a stream uses it."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from .windows import FrameCache, WindowBatch, WindowSizes
 
 # Name in a model file -> (module, class). A model cannot name any other code.
 _FRONT_ENDS = {
@@ -16,20 +18,8 @@ _FRONT_ENDS = {
 }
 
 
-class FrontEnd(Protocol):
+class FrontEnd(WindowSizes, Protocol):
     """Turns mono sound into a model's input. A window's features depend on its samples alone."""
-
-    @property
-    def sample_rate_hz(self) -> int: ...
-    @property
-    def window_s(self) -> float: ...
-    @property
-    def hop_s(self) -> float:
-        """From the start of one window to the start of the next."""
-
-    @property
-    def shortest_s(self) -> float:
-        """The least sound that gets a score."""
 
     def settings(self) -> dict[str, Any]:
         """JSON for the model file: "name", and the constructor's keyword arguments."""
@@ -39,6 +29,49 @@ class FrontEnd(Protocol):
 
         Sound shorter than `window_s`, but at least `shortest_s`, gives one window.
         """
+
+
+@runtime_checkable
+class FrameWise(Protocol):
+    """A front end whose features are its frames, so that overlapping windows can share them."""
+
+    @property
+    def frame_size(self) -> int: ...
+    @property
+    def frame_hop(self) -> int: ...
+    def frames(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
+        """[frames, ...] for the whole frames that start at 0, frame_hop and so on."""
+
+
+class WindowFeatures(NamedTuple):
+    values: Sequence[NDArray[np.float32]]
+    """The model's input, for each channel that is scored."""
+    start_s: float
+    end_s: float
+    flat: bool = False
+    """The sound is digital silence."""
+
+
+class FeatureExtractor:
+    """Follows one stream's batches of windows through a front end."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._front_end = front_end
+        self._caches: dict[int, FrameCache[NDArray[np.float32]]] | None = None
+        if isinstance(front_end, FrameWise):
+            frames, sizes = front_end.frames, (front_end.frame_size, front_end.frame_hop)
+            self._caches = defaultdict(lambda: FrameCache(lambda mono: frames(mono[0]), *sizes))
+
+    def extract(self, batch: WindowBatch) -> list[WindowFeatures]:
+        channels = (self._features(batch.only([channel])) for channel in batch.channels)
+        flat = bool(batch.samples.min() == batch.samples.max())
+        rows = zip(zip(*channels, strict=True), batch.spans_s.tolist(), strict=True)
+        return [WindowFeatures(values, start_s, end_s, flat) for values, (start_s, end_s) in rows]
+
+    def _features(self, mono: WindowBatch) -> NDArray[np.float32]:
+        if self._caches is None:
+            return self._front_end.features(mono.samples)
+        return np.array(self._caches[mono.channels[0]].frames(mono))
 
 
 def build_front_end(settings: Mapping[str, Any]) -> FrontEnd:

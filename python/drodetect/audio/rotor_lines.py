@@ -6,7 +6,7 @@ are separated. Every plane is independent of gain and of a DC offset.
 
 from dataclasses import asdict, dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -120,6 +120,8 @@ class RotorLineFrontEnd:
     shortest_s: float = 0.5
     first_s: float = 2.0
     """A stream's first windows grow from this length, so that its first alarm is not late."""
+    frame_size: ClassVar[int] = FRAME
+    frame_hop: ClassVar[int] = FRAME_HOP
 
     def __post_init__(self) -> None:
         whole_frames = self.hop_s > 0 and self.hop_s * SAMPLE_RATE_HZ % FRAME_HOP == 0
@@ -133,14 +135,16 @@ class RotorLineFrontEnd:
     def settings(self) -> dict[str, Any]:
         return {"name": "rotor-lines", **asdict(self)}
 
+    def frames(self, samples: Floats) -> Floats:
+        spectrum = spectra(samples)
+        return planes(band_power((spectrum.real**2 + spectrum.imag**2).astype(np.float32)))
+
     def features(self, samples: Floats) -> Floats:
         window, hop = round(self.window_s * SAMPLE_RATE_HZ), round(self.hop_s * SAMPLE_RATE_HZ)
         if len(samples) < round(self.shortest_s * SAMPLE_RATE_HZ):
             return np.zeros((0, frame_count(self.window_s), BANDS, len(PLANES)), np.float32)
         window = min(window, len(samples))
         count = (len(samples) - window) // hop + 1
-        spectrum = spectra(samples[: window + (count - 1) * hop])
-        power = spectrum.real**2 + spectrum.imag**2
-        frames = planes(band_power(power.astype(np.float32)))
+        frames = self.frames(samples[: window + (count - 1) * hop])
         starts = np.arange(count)[:, None] * (hop // FRAME_HOP)
         return frames[starts + np.arange(frame_count(window / SAMPLE_RATE_HZ))]

@@ -18,4 +18,4 @@ class AudioClassifier(ChunkSink):
 
     def finish(self) -> None:
         self.publish(self._scorer.finish())
-        self.publish(self._scorer.health())
+        self.publish(self._scorer.classifier.health())

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..decision.rf_scorer import RfScorer
-from ..errors import InputError
+from ..recordings.scoring import survey_scorer
 from ..recordings.survey_file import SurveyFile
 from .base import WORK_DONE, GuardedBlock
 
@@ -17,9 +16,7 @@ class SurveyReplay(GuardedBlock):
     """Windows out of `scores`. Its stream, a byte a survey, only makes the scheduler call it."""
 
     def __init__(self, surveys: SurveyFile, model: str | Path = "", site: str | Path = "") -> None:
-        self._scorer = RfScorer(model, site)
-        if self._scorer.psd_settings not in (None, surveys.psd_settings):
-            raise InputError(f"{model}: needs other spectra than those kept in {surveys.path}")
+        self._scorer = survey_scorer(surveys, model, site)
         self._surveys = iter(surveys)
         super().__init__("survey_replay", outputs=[np.dtype(np.uint8)], port="scores", sensor="rf")
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from ..audio.bearing import SOUND_SPEED_M_S
 from .acoustics import Drift, Sound, amplitude, random_curve_db
-from .propagation import SOUND_SPEED_M_S
 
 HOP = 4096
 _WIND_DB_AT_3_M_S = 48.0

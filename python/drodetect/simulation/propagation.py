@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from ..audio.bearing import SOUND_SPEED_M_S
 from .acoustics import Sound
 from .flight import Flight
 
-SOUND_SPEED_M_S = 343.0
 _ABSORPTION_DB_PER_M_AT_1_KHZ = 0.005
 _ABSORPTION_EXPONENT = 1.4
 """With the above, 0.09 dB/m at 8 kHz: air at about 20 °C and 60% humidity."""

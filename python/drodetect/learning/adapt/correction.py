@@ -14,7 +14,7 @@ from onnx import helper, numpy_helper
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
-from .hearing import Heard
+from .hearing import ScoredWindows
 
 _MARGIN = 2.0
 """Log-odds from the threshold at which a window counts as safely right."""
@@ -34,7 +34,7 @@ class Correction:
     heights: NDArray[np.float64]
     radius_squared: float
 
-    def scores(self, heard: Heard) -> NDArray[np.float64]:
+    def scores(self, heard: ScoredWindows) -> NDArray[np.float64]:
         if not (len(heard) and len(self.centres)):
             return heard.scores
         return (
@@ -77,7 +77,11 @@ class Correction:
 
 
 def fit_correction(
-    others: Sequence[Heard], flights: Heard, simulated: Heard, confusers: Heard, threshold: float
+    others: Sequence[ScoredWindows],
+    flights: ScoredWindows,
+    simulated: ScoredWindows,
+    confusers: ScoredWindows,
+    threshold: float,
 ) -> Correction:
     """Push the site's sounds down and its flights up.
 
@@ -124,7 +128,7 @@ def fit_correction(
     return Correction(centres, best.x, radius_squared)
 
 
-def _highest(heard: Heard) -> Heard:
+def _highest(heard: ScoredWindows) -> ScoredWindows:
     return heard[heard.scores >= np.sort(heard.scores)[-_MOST_WINDOWS:][0]]
 
 

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...decision.audio_scorer import front_end_of
+from ...audio.front_end import FeatureExtractor, WindowFeatures
+from ...audio.windows import WindowBatch
+from ...decision.audio_scorer import AudioClassifier, front_end_of
 from ...decision.events import EventRule, find_events
 from ...decision.model import Model
 from ...records import Window
 from ...simulation.acoustics import Sound, amplitude
 from ...simulation.confusers import CONFUSERS, confuser
 from ...simulation.rotors import Airframe, Multirotor
-from ..data.sensor_data import audio_of, sound_stretches
+from ..data.sensor_data import audio_of, sound_windows
 from ..progress import track
 
 SIMULATED_SNR_DB = (-10, 10)
@@ -33,7 +35,7 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
-class Heard:
+class ScoredWindows:
     """One row a window, in the order of a clock that runs through all the recordings."""
 
     spans_s: NDArray[np.float64]
@@ -44,8 +46,8 @@ class Heard:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: NDArray[np.bool_]) -> "Heard":
-        return Heard(self.spans_s[rows], self.scores[rows], self.embeddings[rows])
+    def __getitem__(self, rows: NDArray[np.bool_]) -> "ScoredWindows":
+        return ScoredWindows(self.spans_s[rows], self.scores[rows], self.embeddings[rows])
 
     @property
     def hours(self) -> float:
@@ -57,10 +59,10 @@ class Heard:
         index = int(share * len(self))
         return float(self.spans_s[index, 0]) if index < len(self) else math.inf
 
-    def between(self, start_s: float, end_s: float) -> "Heard":
+    def between(self, start_s: float, end_s: float) -> "ScoredWindows":
         return self[(self.spans_s[:, 0] >= start_s) & (self.spans_s[:, 0] < end_s)]
 
-    def apart_from(self, start_s: float, end_s: float) -> "Heard":
+    def apart_from(self, start_s: float, end_s: float) -> "ScoredWindows":
         """The windows that share no sound with `between` the same times."""
         longest_s = np.diff(self.spans_s).max(initial=0)
         return self[(self.spans_s[:, 1] <= start_s) | (self.spans_s[:, 0] >= end_s + longest_s)]
@@ -74,60 +76,56 @@ class Heard:
         return len(find_events(Window("audio", a, b, s, threshold, "") for (a, b), s in rows))
 
 
-class Listener:
+class ExcerptScorer:
     """Runs a model over excerpts."""
 
     def __init__(self, model: Model, seed: int) -> None:
         self._model = model
-        self._front_end = front_end_of(model)
+        self._front_end, self._classifier = front_end_of(model), AudioClassifier(model)
         self._rng = np.random.default_rng(seed)
 
-    def hear(self, excerpts: Sequence[Excerpt]) -> Heard:
-        return _join([self._score(*stretch) for stretch in self._stretches(excerpts)])
+    def score(self, excerpts: Sequence[Excerpt]) -> ScoredWindows:
+        return _join([scored for _, scored in self._batches(excerpts)])
 
-    def hear_with_visitors(self, excerpts: Sequence[Excerpt]) -> tuple[Heard, Heard, Heard]:
+    def score_with_visitors(
+        self, excerpts: Sequence[Excerpt]
+    ) -> tuple[ScoredWindows, ScoredWindows, ScoredWindows]:
         """The sound as it is, and some of its windows with a multirotor or a confuser added."""
         rng, front_end = self._rng, self._front_end
         total_s = sum(audio_of(excerpt.path).duration_s for excerpt in excerpts)
         per_window = front_end.hop_s * min(_SIMULATED_PER_S, _MOST_SIMULATED / total_s)
-        rate_hz, plain, drones, confusers = front_end.sample_rate_hz, [], [], []
-        seconds = math.ceil(front_end.window_s)
-        for start_s, samples in self._stretches(excerpts):
-            plain.append(heard := self._score(start_s, samples))
-            for span_s in rng.choice(heard.spans_s, rng.poisson(per_window * len(heard))):
-                window = samples[slice(*np.rint((span_s - start_s) * rate_hz).astype(int))]
+        rate_hz, seconds = front_end.sample_rate_hz, math.ceil(front_end.window_s)
+        plain, drones, confusers = [], list[ScoredWindows](), list[ScoredWindows]()
+        for batch, scored in self._batches(excerpts):
+            plain.append(scored)
+            for index in rng.choice(len(batch), rng.poisson(per_window * len(batch))):
+                site, span_s = batch.windows(index, index + 1).samples, scored.spans_s[index]
                 drone = Multirotor(Airframe.random(rng), rate_hz, int(rng.integers(2**32)))
                 other = confuser(rng.choice(CONFUSERS), rng, seconds, rate_hz)
-                drones.append(self._score(span_s[0], self._mix(window, drone.read(len(window)))))
-                confusers.append(self._score(span_s[0], self._mix(window, other[: len(window)])))
+                for kind, sound in ((drones, drone.read(len(site))), (confusers, other)):
+                    values = front_end.features(self._mix(site, sound[: len(site)]))
+                    kind.append(self._score([WindowFeatures(list(values), *span_s)]))
         return _join(plain), _join(drones), _join(confusers)
 
-    def _stretches(self, excerpts: Sequence[Excerpt]) -> Iterator[tuple[float, Sound]]:
-        front_end, clock_s = self._front_end, 0.0
-        rate_hz = front_end.sample_rate_hz
+    def _batches(self, excerpts: Sequence[Excerpt]) -> Iterator[tuple[WindowBatch, ScoredWindows]]:
+        clock_s = 0.0
         for excerpt in track(excerpts, "Listening"):
-            origin_s = clock_s
-            for start_s, samples in sound_stretches(excerpt.path, front_end):
-                if start_s >= excerpt.end_s:
-                    break
-                least = min(len(samples), front_end.window_s * rate_hz)
-                first = max(round((excerpt.start_s - start_s) * rate_hz), 0)
-                samples = samples[
-                    first : round(min((excerpt.end_s - start_s) * rate_hz, len(samples)))
-                ]
+            origin_s, extractor = clock_s, FeatureExtractor(self._front_end)
+            span_s = excerpt.start_s, excerpt.end_s
+            for batch in sound_windows(excerpt.path, self._front_end, span_s=span_s):
+                windows = extractor.extract(replace(batch, spans_s=batch.spans_s + origin_s))
                 # Digital silence is a dead microphone, and no evidence of a quiet site.
-                if len(samples) >= least and np.ptp(samples):
-                    yield origin_s + start_s + first / rate_hz, samples
-                    clock_s = origin_s + start_s + (first + len(samples)) / rate_hz + _PAUSE_S
+                if not all(window.flat for window in windows):
+                    yield batch, self._score(windows)
+                    clock_s = windows[-1].end_s + _PAUSE_S
 
-    def _score(self, start_s: float, samples: Sound) -> Heard:
-        front_end = self._front_end
-        outputs = self._model.outputs(front_end.features(samples))
-        scores = self._model.calibrate(outputs["score"])
-        starts_s = start_s + front_end.hop_s * np.arange(len(scores))
-        length_s = min(front_end.window_s, len(samples) / front_end.sample_rate_hz)
-        embeddings = outputs.get("embedding", np.empty((len(scores), 0), np.float32))
-        return Heard(np.column_stack([starts_s, starts_s + length_s]), scores, embeddings)
+    def _score(self, windows: Sequence[WindowFeatures]) -> ScoredWindows:
+        outputs = self._classifier.outputs(windows)
+        return ScoredWindows(
+            np.array([(window.start_s, window.end_s) for window in windows]),
+            self._model.calibrate(outputs["score"]),
+            outputs.get("embedding", np.empty((len(windows), 0), np.float32)),
+        )
 
     def _mix(self, site: Sound, visitor: Sound) -> Sound:
         band = slice(*(hz * len(site) // self._front_end.sample_rate_hz for hz in _SNR_BAND_HZ))
@@ -136,8 +134,8 @@ class Listener:
         return site + visitor * np.float32(gain)
 
 
-def _join(parts: Sequence[Heard]) -> Heard:
+def _join(parts: Sequence[ScoredWindows]) -> ScoredWindows:
     if not parts:
-        return Heard(np.empty((0, 2)), np.empty(0), np.empty((0, 0), np.float32))
+        return ScoredWindows(np.empty((0, 2)), np.empty(0), np.empty((0, 0), np.float32))
     columns = zip(*((part.spans_s, part.scores, part.embeddings) for part in parts), strict=True)
-    return Heard(*map(np.concatenate, columns))
+    return ScoredWindows(*map(np.concatenate, columns))

@@ -14,7 +14,7 @@ from ...decision.model import Model, save_model
 from ...errors import InputError
 from ..evaluation.metrics import ratio
 from .correction import Correction, fit_correction
-from .hearing import Excerpt, Heard, Listener
+from .hearing import Excerpt, ExcerptScorer, ScoredWindows
 
 LEAST_SITE_S = 10
 _FITTED_SHARE = 0.75
@@ -54,11 +54,11 @@ class Adaptation:
 
 @dataclass(frozen=True)
 class _Material:
-    site: Heard
-    simulated: Heard
-    confusers: Heard
-    marked_false: Heard
-    flights: Heard
+    site: ScoredWindows
+    simulated: ScoredWindows
+    confusers: ScoredWindows
+    marked_false: ScoredWindows
+    flights: ScoredWindows
 
     def split(self, start: float, end: float) -> "tuple[_Material, _Material]":
         """What lies outside and inside these shares of each kind of sound."""
@@ -94,15 +94,15 @@ def adapt(
     seed: int = 0,
 ) -> Adaptation:
     """Write the site's model. The last quarter of each kind of sound only judges it."""
-    listener = Listener(model, seed)
-    heard, simulated, confusers = listener.hear_with_visitors(site)
+    scorer = ExcerptScorer(model, seed)
+    heard, simulated, confusers = scorer.score_with_visitors(site)
     if heard.hours * 3600 < LEAST_SITE_S:
         raise InputError(
             f"{site[0].path}: {heard.hours * 3600:.0f} s of sound that is not digital silence; "
             f"adapting needs {LEAST_SITE_S} s at the very least, and hours to be sure of a rate"
         )
     material = _Material(
-        heard, simulated, confusers, listener.hear(marked_false), listener.hear(flights)
+        heard, simulated, confusers, scorer.score(marked_false), scorer.score(flights)
     )
     fitted, kept = material.split(_FITTED_SHARE, 1)
     usual = model.info.threshold
@@ -137,7 +137,7 @@ def most_per_hour(count: int, hours: float) -> float:
 
 
 def choose_threshold(
-    site: Heard, scores: NDArray[np.float64], usual: float, per_hour: float
+    site: ScoredWindows, scores: NDArray[np.float64], usual: float, per_hour: float
 ) -> float:
     """The lowest that keeps to the rate.
 
@@ -153,7 +153,7 @@ def choose_threshold(
     return usual - _MOST_LOWERING
 
 
-def _burden(site: Heard, scores: NDArray[np.float64], threshold: float) -> int:
+def _burden(site: ScoredWindows, scores: NDArray[np.float64], threshold: float) -> int:
     """False alarms. One that never ends must not pass for a rare one."""
     above_s = np.mean(scores >= threshold) * site.hours * 3600
     return max(site.alarms(scores, threshold), int(above_s / _LONGEST_ALARM_S))

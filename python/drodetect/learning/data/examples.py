@@ -15,7 +15,7 @@ from ...errors import InputError
 from ...recordings.manifest import Item
 from ..progress import track
 from .cache import cached, default_cache
-from .sensor_data import sound_stretches
+from .sensor_data import sound_windows
 from .spectra import spectra
 
 
@@ -52,11 +52,8 @@ def sound_examples(
     """The windows that `detect` would score; `with_tail` adds each item's last, short one."""
 
     def windows(path: Path) -> Iterator[NDArray[Any]]:
-        for start_s, samples in sound_stretches(path, front_end, with_tail=with_tail):
-            features = front_end.features(samples)
-            length_s = min(front_end.window_s, len(samples) / front_end.sample_rate_hz)
-            middles_s = start_s + length_s / 2 + front_end.hop_s * np.arange(len(features))
-            yield _table(middles_s, features)
+        for batch in sound_windows(path, front_end, with_tail=with_tail):
+            yield _table(batch.spans_s.mean(axis=1), front_end.features(batch.samples))
 
     return _gather(items, [front_end.settings(), with_tail], windows, cache or default_cache())
 

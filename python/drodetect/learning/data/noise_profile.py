@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...recordings.manifest import Item
 from .cache import cached, default_cache
 from .examples import drone_present
-from .sensor_data import audio_of, sound_stretches
+from .sensor_data import audio_of, sound_windows
 
 _MOST_EXCERPTS = 150  # Of one file: beyond ten minutes they are spread out, to bound memory.
 
@@ -33,19 +33,16 @@ def with_mask(front_end: MelFrontEnd, training_items: Sequence[Item]) -> MelFron
 
 def _median_power(front_end: MelFrontEnd, item: Item) -> list[NDArray[np.float32]]:
     """Over every second drone-free window: 2 s in each 4 s. Empty if there is none."""
-    size = round(front_end.window_s * front_end.sample_rate_hz)
     duration_s = audio_of(item.path).duration_s
     free_s = duration_s - sum(
         min(end, duration_s) - start for start, end in item.visits(duration_s)
     )
     stride = max(2, math.ceil(free_s / front_end.window_s / _MOST_EXCERPTS))
     powers, seen = [], 0
-    for start_s, samples in sound_stretches(item.path, front_end):
-        for first in range(0, len(samples), size):
-            begins_s = start_s + first / front_end.sample_rate_hz
-            if drone_present(item, begins_s + np.linspace(0, 0.99 * front_end.window_s, 5)).any():
-                continue
-            if seen % stride == 0:
-                powers.append(front_end.frame_power(samples[first : first + size]))
-            seen += 1
+    for batch in sound_windows(item.path, front_end):
+        for index, (start_s, end_s) in enumerate(batch.spans_s):
+            if not drone_present(item, np.linspace(start_s, end_s - 0.02, 5)).any():
+                if seen % stride == 0:
+                    powers.append(front_end.frame_power(batch.windows(index, index + 1).samples))
+                seen += 1
     return [np.median(np.vstack(powers), axis=0)] if powers else []

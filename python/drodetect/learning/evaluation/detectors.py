@@ -6,14 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...decision.audio_scorer import AudioScorer
 from ...decision.model import Model, load_model
 from ...decision.rf_psd import PsdScorer
-from ...decision.rf_scorer import IDENTITY, RfScorer, score_iq
-from ...errors import InputError
+from ...decision.rf_scorer import IDENTITY
 from ...recordings.recording import open_recording
+from ...recordings.scoring import score_recording
 from ...records import Window
-from ..data.sensor_data import audio_of
 from ..data.spectra import spectra
 
 
@@ -28,26 +26,22 @@ class Detector:
 def model_detector(path: Path) -> Detector:
     """An audio model, or a PSD-SVM on its own."""
     model = load_model(path)
-    windows = partial(_audio if model.info.sensor == "audio" else _spectra, model)
+    windows = (
+        partial(_windows, "audio", path)
+        if model.info.sensor == "audio"
+        else partial(_spectra, model)
+    )
     return Detector(model.identity, model.info.sensor, model.info.training, windows)
 
 
 def link_detector(path: Path | None) -> Detector:
     """The whole RF chain: link signatures, with a PSD-SVM if one is given."""
     if path is None:
-        return Detector(IDENTITY, "rf", {"fingerprints": []}, partial(_links, ""))
+        return Detector(IDENTITY, "rf", {"fingerprints": []}, partial(_windows, "rf", ""))
     model = load_model(path, sensor="rf")
     return Detector(
-        f"{IDENTITY}+{model.identity}", "rf", model.info.training, partial(_links, path)
+        f"{IDENTITY}+{model.identity}", "rf", model.info.training, partial(_windows, "rf", path)
     )
-
-
-def _audio(model: Model, recording: Path) -> Iterator[Window]:
-    audio = audio_of(recording)
-    scorer = AudioScorer(model, audio.sample_rate_hz, audio.channels)
-    for chunk in audio.chunks():
-        yield from scorer.push(chunk)
-    yield from scorer.finish()
 
 
 def _spectra(model: Model, recording: Path) -> Iterator[Window]:
@@ -55,12 +49,5 @@ def _spectra(model: Model, recording: Path) -> Iterator[Window]:
     return filter(None, map(scorer.score, spectra(recording, model.info.front_end)))
 
 
-def _links(model: Path | str, path: Path) -> Iterator[Window]:
-    recording = open_recording(path)
-    try:
-        if recording.iq:
-            yield from score_iq(recording.iq, model)
-        else:
-            yield from RfScorer(model).score(recording.surveys or ())
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+def _windows(sensor: str, model: Path | str, path: Path) -> Iterator[Window]:
+    return score_recording(open_recording(path), sensor, model)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from ...assets import DEFAULT_AUDIO_MODEL
 from ...decision.fusion_rule import FusionRule
 from ...decision.model import load_model
-from ...decision.rf_scorer import IDENTITY, RfScorer, score_iq
+from ...decision.rf_scorer import IDENTITY
 from ...errors import InputError
 from ...recordings.manifest import Item
 from ...recordings.recording import open_recording
+from ...recordings.scoring import score_recording
 from ...records import Window
 from ...rf.site import load_site
 from ..data.cache import cached, default_cache
 from ..data.duplicates import distinct
-from ..evaluation.detectors import model_detector
 from ..progress import track
 from .fusion_fit import Outcome, Trial, fit_rule
 
@@ -55,10 +55,8 @@ def train_fusion(
         say(f"Warning: the audio model was trained on {len(seen)} of these, and will be overrated.")
 
     def trial(item: Item) -> Trial:
-        audio = _kept(
-            "audio", item, model.identity, lambda: model_detector(model.path).windows(item.path)
-        )
-        rf = _kept("rf", item, rf_identities, lambda: _seen(item, rf_model, rf_site))
+        audio = _kept("audio", item, model.identity, model.path)
+        rf = _kept("rf", item, rf_identities, rf_model, rf_site)
         if not audio or not rf:
             raise InputError(f"{item.path}: too short to score")
         return Trial(audio + rf, item.visits(max(audio[-1].end_s, rf[-1].end_s)))
@@ -103,20 +101,14 @@ def _with_both_sensors(items: Sequence[Item], say: Callable[[str], None]) -> lis
     return both
 
 
-def _seen(item: Item, model: str | Path, site: str | Path) -> Iterator[Window]:
-    recording = open_recording(item.path)
-    if recording.iq:
-        return score_iq(recording.iq, model, site)
-    return RfScorer(model, site).score(recording.surveys or ())
-
-
 def _kept(
-    sensor: str, item: Item, settings: object, score: Callable[[], Iterable[Window]]
+    sensor: str, item: Item, settings: object, model: str | Path, site: str | Path = ""
 ) -> list[Window]:
     """Scored once, so that another false-alarm rate is quick to try."""
 
     def compute() -> Iterator[NDArray[np.float64]]:
-        yield np.array([(window.start_s, window.end_s, window.margin) for window in score()])
+        windows = score_recording(open_recording(item.path), sensor, model, site)
+        yield np.array([(window.start_s, window.end_s, window.margin) for window in windows])
 
     (rows,) = cached(default_cache(), item.path, ["margins", sensor, settings], compute)
     return [Window(sensor, start, end, margin, 0.0, "") for start, end, margin in rows.tolist()]

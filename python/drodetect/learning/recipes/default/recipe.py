@@ -13,7 +13,7 @@ from ....decision.model import ModelInfo
 from ....errors import InputError
 from ....recordings.manifest import Item
 from ...data.examples import drone_present
-from ...data.sensor_data import sound_stretches
+from ...data.sensor_data import sound_windows
 from ...progress import track
 from ..onnx_export import export_graph
 from ..recipe import Trained, TrainingOptions
@@ -32,7 +32,7 @@ _MIXED = Ingredients(shift_bands=24, mining=0.65)
 THRESHOLD = 2.0
 """Set on held-out sources, which a user's own few recordings cannot stand in for."""
 _FRONT_END = RotorLineFrontEnd()
-_PIECES = RotorLineFrontEnd(window_s=20.0, hop_s=20.0)
+_PIECES = RotorLineFrontEnd(window_s=20.0, hop_s=20.0, first_s=20.0)
 
 
 def train(items: Sequence[Item], options: TrainingOptions) -> Trained:
@@ -54,7 +54,8 @@ def train(items: Sequence[Item], options: TrainingOptions) -> Trained:
 def real_clips(item: Item) -> Iterator[Clip]:
     """The item in pieces, each wholly with or wholly without a drone."""
     edges_s = np.ravel(item.visits(math.inf))
-    for start_s, samples in sound_stretches(item.path, _PIECES, with_tail=True):
+    for batch in sound_windows(item.path, _PIECES, with_tail=True):
+        start_s, samples = batch.spans_s[0, 0], batch.samples
         cuts = (edges_s - start_s) * SAMPLE_RATE_HZ
         cuts = cuts[(cuts > 0) & (cuts < len(samples))].astype(int)
         for first, piece in zip([0, *cuts], np.split(samples, cuts), strict=True):

@@ -1,0 +1,221 @@
+"""Cuts a stream of sound into windows: the one rule, for detection, bearing and training."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from ..chunk import Chunk, SampleClock
+
+# Shorter holes are spliced over, so that a device that often drops samples is still heard.
+LONGEST_SPLICE_S = 0.5
+# Some programs save floats at the scale of 32-bit integers. Anything larger is damage.
+_LARGEST_SAMPLE = 2.0**32
+
+Frame = TypeVar("Frame")
+
+
+class WindowSizes(Protocol):
+    """With a `first_s` too, a run's first windows grow from that length, for an early alarm."""
+
+    @property
+    def sample_rate_hz(self) -> int: ...
+    @property
+    def window_s(self) -> float: ...
+    @property
+    def hop_s(self) -> float:
+        """From the start of one window to the start of the next."""
+
+    @property
+    def shortest_s(self) -> float:
+        """The least sound that gets a score."""
+
+
+@dataclass(frozen=True)
+class WindowBatch:
+    """Consecutive windows of one length, from one unbroken run of sound."""
+
+    tracks: NDArray[np.float32]
+    """[channels, samples], from the first window's start to the last one's end."""
+    channels: tuple[int, ...]
+    spans_s: NDArray[np.float64]
+    """[windows, 2]: start and end on the recording's clock."""
+    run: int
+    first: int
+    """Samples of the run that came before `tracks`."""
+    hop: int
+
+    def __len__(self) -> int:
+        return len(self.spans_s)
+
+    @property
+    def length(self) -> int:
+        """Of each window, in samples."""
+        return int(self.tracks.shape[1]) - (len(self) - 1) * self.hop
+
+    @property
+    def samples(self) -> NDArray[np.float32]:
+        """The first channel."""
+        return np.asarray(self.tracks[0])
+
+    def windows(self, start: int, stop: int) -> "WindowBatch":
+        tracks = self.tracks[:, start * self.hop : (stop - 1) * self.hop + self.length]
+        first = self.first + start * self.hop
+        return replace(self, tracks=tracks, spans_s=self.spans_s[start:stop], first=first)
+
+    def only(self, channels: Sequence[int]) -> "WindowBatch":
+        rows = [self.channels.index(channel) for channel in channels]
+        return replace(self, tracks=_rows(self.tracks, rows), channels=tuple(channels))
+
+
+class Windower:
+    """Gives the same windows however the sound is cut into chunks. None spans a long gap.
+
+    A run too short for one window gives a short one. `with_tail` does that for every run's rest.
+    """
+
+    def __init__(
+        self,
+        sizes: WindowSizes,
+        input_rate_hz: float,
+        channels: Sequence[int] = (0,),
+        *,
+        with_tail: bool = False,
+    ) -> None:
+        self._input_rate_hz, self._rate_hz = input_rate_hz, sizes.sample_rate_hz
+        self._channels, self._with_tail = tuple(channels), with_tail
+        self._window, self._hop, self._shortest, self._first_length = (
+            round(seconds * self._rate_hz)
+            for seconds in (
+                sizes.window_s,
+                sizes.hop_s,
+                sizes.shortest_s,
+                getattr(sizes, "first_s", sizes.window_s),
+            )
+        )
+        self.clock = SampleClock(input_rate_hz)
+        self._run = 0
+        self._begin_run()
+
+    def cut(self, chunks: Iterable[Chunk]) -> Iterator[WindowBatch]:
+        """Every window of a whole recording."""
+        for chunk in chunks:
+            yield from self.push(chunk)
+        yield from self.finish()
+
+    def push(self, chunk: Chunk) -> list[WindowBatch]:
+        """The windows that this chunk completes."""
+        due_s = self.clock.now_s
+        start_s = self.clock.advance(chunk)
+        batches = self.finish() if abs(start_s - due_s) > LONGEST_SPLICE_S else []
+        if chunk.time_s is not None or not self._anchors:
+            self._anchors.append((self._input_frames / self._input_rate_hz, start_s))
+        self._input_frames += len(chunk.samples)
+        return batches + self._take(without_damage(_rows(chunk.samples.T, self._channels)))
+
+    def finish(self) -> list[WindowBatch]:
+        """The last windows of the run. More sound may follow, as a new run."""
+        batches = self._take(np.empty((len(self._channels), 0), np.float32), last=True)
+        none_yet = self._position == 0 and self._due == self._first_length
+        if (none_yet or self._with_tail) and self._pending_count >= self._shortest:
+            batches += self._batches(np.concatenate(self._pending, axis=1), 1)
+        self._begin_run()
+        return batches
+
+    def select(self, batch: WindowBatch) -> list[WindowBatch]:
+        """What is passed on of each batch."""
+        return [batch]
+
+    def _begin_run(self) -> None:
+        self._run += 1
+        self._resampler = None
+        if self._input_rate_hz != self._rate_hz:
+            rates_hz = self._input_rate_hz, self._rate_hz
+            self._resampler = soxr.ResampleStream(*rates_hz, len(self._channels))
+        self._pending: list[NDArray[np.float32]] = []
+        self._pending_count = self._position = self._input_frames = 0
+        self._due = self._first_length
+        self._anchors: deque[tuple[float, float]] = deque()
+
+    def _take(self, tracks: NDArray[np.float32], *, last: bool = False) -> list[WindowBatch]:
+        if self._resampler:
+            tracks = self._resampler.resample_chunk(np.ascontiguousarray(tracks.T), last).T
+        self._pending_count += tracks.shape[1]
+        if self._pending_count < self._due:
+            self._pending.append(tracks.copy())  # It may be a view of the scheduler's buffer.
+            return []
+        pending = np.empty((len(tracks), self._pending_count), np.float32)
+        np.concatenate([*self._pending, tracks], axis=1, out=pending)
+        batches: list[WindowBatch] = []
+        while self._due < self._window and self._due <= self._pending_count:
+            batches += self._batches(pending[:, : self._due], 1)
+            self._due = min(self._due + self._hop, self._window)
+        if count := max((self._pending_count - self._window) // self._hop + 1, 0):
+            batches += self._batches(pending[:, : (count - 1) * self._hop + self._window], count)
+        self._pending = [pending[:, count * self._hop :]]
+        self._pending_count -= count * self._hop
+        self._position += count * self._hop
+        while len(self._anchors) > 1 and self._anchors[1][0] <= self._position / self._rate_hz:
+            self._anchors.popleft()
+        return batches
+
+    def _batches(self, tracks: NDArray[np.float32], count: int) -> list[WindowBatch]:
+        length = tracks.shape[1] - (count - 1) * self._hop
+        spans_s = [
+            (round(self._time_of(first), 6), round(self._time_of(first + length - 1, 1), 6))
+            for first in range(self._position, self._position + count * self._hop, self._hop)
+        ]
+        place = self._run, self._position, self._hop
+        return self.select(WindowBatch(tracks, self._channels, np.array(spans_s), *place))
+
+    def _time_of(self, sample: int, later: int = 0) -> float:
+        """By the anchor that holds at `sample`."""
+        played_s = sample / self._rate_hz
+        anchor_played_s, anchor_s = next(a for a in reversed(self._anchors) if a[0] <= played_s)
+        return anchor_s + played_s - anchor_played_s + later / self._rate_hz
+
+
+class FrameCache(Generic[Frame]):
+    """Transforms each frame once, however many windows it lies in.
+
+    `transform` takes tracks [channels, samples], and gives a result for each whole frame of `size`
+    that starts at 0, `hop`, 2 `hop` and so on.
+    """
+
+    def __init__(
+        self, transform: Callable[[NDArray[np.float32]], Iterable[Frame]], size: int, hop: int
+    ) -> None:
+        self._transform, self._size, self._hop = transform, size, hop
+        self._run = self._first = 0
+        self._frames: list[Frame] = []
+
+    def frames(self, batch: WindowBatch) -> list[list[Frame]]:
+        """The frames that lie within each window. Batches must come in their order."""
+        firsts = range(batch.first, batch.first + len(batch) * batch.hop, batch.hop)
+        starts = [-(-first // self._hop) for first in firsts]
+        stops = [(first + batch.length - self._size) // self._hop + 1 for first in firsts]
+        kept = self._frames[starts[0] - self._first :] if batch.run == self._run else []
+        if (new := starts[0] + len(kept)) < stops[-1]:
+            kept.extend(self._transform(batch.tracks[:, new * self._hop - batch.first :]))
+        self._run, self._first, self._frames = batch.run, starts[0], kept
+        return [
+            kept[a - starts[0] : max(a, b) - starts[0]] for a, b in zip(starts, stops, strict=True)
+        ]
+
+
+def without_damage(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Samples that are not finite, or absurdly large, become 0."""
+    flat = samples.ravel("K")
+    if np.vdot(flat, flat) <= _LARGEST_SAMPLE**2:  # One BLAS pass, where a test makes an array.
+        return samples
+    return np.where(np.abs(samples) <= _LARGEST_SAMPLE, samples, np.float32(0))
+
+
+def _rows(tracks: NDArray[Any], rows: Sequence[int]) -> NDArray[Any]:
+    """A view, where the rows are consecutive."""
+    in_order = list(rows) == list(range(rows[0], rows[0] + len(rows)))
+    return tracks[rows[0] : rows[0] + len(rows)] if in_order else tracks[list(rows)]
