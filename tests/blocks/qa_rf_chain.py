@@ -9,12 +9,12 @@ from gnuradio import blocks, drodetect, gr
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.rf_psd import psd_front_end
 from gnuradio.drodetect.decision.rf_scorer import RfScorer, score_iq
-from gnuradio.drodetect.decision.rf_site import learn_site
 from gnuradio.drodetect.learning.recipes.psd_svm import save_psd_svm
 from gnuradio.drodetect.recordings.iq_file import open_iq
 from gnuradio.drodetect.recordings.writer import SigmfWriter
 from gnuradio.drodetect.rf.psd import PsdAverager
 from gnuradio.drodetect.rf.scanning import band_plan
+from gnuradio.drodetect.rf.site import learn_site
 from gnuradio.drodetect.rf.survey import Surveyor
 from gnuradio.drodetect.simulation.iq_stream import SimulatedIq
 from gnuradio.drodetect.simulation.links import make_link

@@ -4,9 +4,8 @@ import json
 
 import pytest
 import support_rf as rf
-from gnuradio.drodetect.decision.rf_site import learn_site
 from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.rf.site import load_site
+from gnuradio.drodetect.rf.site import learn_site, load_site
 
 
 def air(seconds, tuning_hz, *senders):

@@ -160,7 +160,7 @@ def _span(hours: float) -> str:
 
 
 def _adapt_radio(recordings: "Sequence[Recording]", out: Path) -> None:
-    from ..decision.rf_site import learn_site
+    from ..rf.site import learn_site
     from ..rf.survey import Surveyor
 
     streams = [recording.iq for recording in recordings if recording.iq]

@@ -8,17 +8,15 @@ import numpy as np
 
 from ..chunk import IqStream
 from ..records import Health, WatchedBand, Window
-from ..rf.recognition import LinkRecogniser
+from ..rf.recognition import WINDOW_S, LinkHold, LinkRecogniser
 from ..rf.scanning import MIN_SAMPLE_RATE_HZ
-from ..rf.site import Site, load_site
+from ..rf.site import RadioSite, load_site
 from ..rf.survey import Dwell, PsdSettings, Survey, Surveyor, dwells_of
-from .rf_hold import LinkHold
 
 if TYPE_CHECKING:
     from .rf_psd import PsdScorer
 
 IDENTITY = "link-signatures@1"
-WINDOW_S = 1.0
 NO_LINK_SCORE = -6.0
 ANALYSIS_SENSOR = "rf-analysis"
 """The chain's health has its own name, so that it never overwrites the receiver's."""
@@ -31,7 +29,7 @@ class RfScorer:
 
     def __init__(self, model: str | Path = "", site: str | Path = "") -> None:
         self.psd_scorer: PsdScorer | None = None
-        self._site = load_site(site) if site else Site()
+        self._site = load_site(site) if site else RadioSite(())
         identities = [IDENTITY, *([self._site.identity] if site else [])]
         if model:
             from . import rf_psd  # ONNX Runtime is slow to load, and link signatures need none.
@@ -123,7 +121,7 @@ class RfScorer:
             problem = "the band is saturated: some bursts are not examined"
         elif surveys[-1].sample_rate_hz < MIN_SAMPLE_RATE_HZ:
             problem = "below 8 MS/s, DroneID and video links may be missed"
-        elif self.psd_scorer and not self._suits_model(self.psd_scorer, surveys):
+        elif self.psd_scorer and not all(self.psd_scorer.knows(s.center_hz) for s in surveys):
             problem = (
                 f"{self.psd_scorer.model.path.name} is not used: it scores only a receiver that "
                 f"stays on {self.psd_scorer.center_hz / 1e6:g} MHz"
@@ -134,10 +132,6 @@ class RfScorer:
         return [
             Health(ANALYSIS_SENSOR, "degraded" if problem else "ok", problem, surveys[-1].end_s)
         ]
-
-    @staticmethod
-    def _suits_model(scorer: "PsdScorer", surveys: Sequence[Survey]) -> bool:
-        return all(scorer.knows(survey.center_hz) for survey in surveys)
 
 
 def score_iq(stream: IqStream, model: str | Path = "", site: str | Path = "") -> Iterator[Window]:

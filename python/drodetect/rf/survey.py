@@ -10,10 +10,11 @@ import numpy as np
 from ..chunk import Chunk
 from ..drodetect_python import Surveyor as NativeSurveyor
 from ..errors import InputError
+from ..formats import Format
 from .psd import Psd
 from .scanning import USABLE_FRACTION
 
-FORMAT_VERSION = 1
+FORMAT = Format("survey", 1, "version")
 KINDS = ("burst", "ofdm", "droneid", "analog-video")
 HIDDEN_START, HIDDEN_END, HIDDEN_MIDDLE = 1, 2, 4
 _HEADER_VALUES = 8
@@ -89,7 +90,7 @@ class Survey:
 
     def to_json(self) -> dict[str, Any]:
         """One line of a stored recording. An observation is a list of its fields."""
-        fields = {"version": FORMAT_VERSION, **vars(self)}
+        fields = {"version": FORMAT.version, **vars(self)}
         if psd := fields.pop("psd"):
             density_db = psd.density_db.tolist()
             fields["psd"] = {"start_s": psd.start_s, "end_s": psd.end_s, "density_db": density_db}
@@ -99,8 +100,7 @@ class Survey:
     def from_json(cls, fields: Mapping[str, Any]) -> "Survey":
         """The inverse of `to_json`. Its InputError leaves it to the caller to name the file."""
         try:
-            if fields["version"] > FORMAT_VERSION:
-                raise InputError(f"survey format {fields['version']} needs a newer drodetect")
+            FORMAT.check(fields["version"], "a survey")
             psd = None
             if stored := fields.get("psd"):
                 density_db = np.array(stored["density_db"], np.float32).reshape(-1)
