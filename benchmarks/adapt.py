@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from gnuradio.drodetect.decision.model import Model, load_model
 from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.learning.adapt.hearing import Excerpt, ExcerptScorer
+from gnuradio.drodetect.learning.adapt.excerpts import Excerpt, ExcerptScorer
 from gnuradio.drodetect.learning.adapt.site_model import adapt
 from gnuradio.drodetect.recordings.manifest import Item, read_data_set, select
 

@@ -12,7 +12,7 @@ from gnuradio.drodetect.audio.windows import Windower
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer, front_end_of
 from gnuradio.drodetect.decision.model import load_model
-from gnuradio.drodetect.learning.adapt.hearing import Excerpt, ExcerptScorer
+from gnuradio.drodetect.learning.adapt.excerpts import Excerpt, ExcerptScorer
 from gnuradio.drodetect.learning.data.examples import sound_examples
 from gnuradio.drodetect.learning.data.sensor_data import sound_windows
 from gnuradio.drodetect.recordings.folder import AUDIO_FILE, AUDIO_TIMES_FILE, NOTES_FILE

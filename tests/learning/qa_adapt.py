@@ -11,7 +11,7 @@ from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.events import find_events
 from gnuradio.drodetect.decision.model import load_model
-from gnuradio.drodetect.learning.adapt.hearing import Excerpt, ExcerptScorer, ScoredWindows
+from gnuradio.drodetect.learning.adapt.excerpts import Excerpt, ExcerptScorer, ScoredWindows
 from gnuradio.drodetect.learning.adapt.site_model import adapt, choose_threshold, most_per_hour
 from gnuradio.drodetect.records import Window
 from gnuradio.drodetect.rf.site import load_site
@@ -103,7 +103,7 @@ def test_the_radio_half_writes_a_site_file(data, tmp_path, drodetect_cli):
     [
         (site_sound(5, 0), "site.onnx", "adapting needs 10 s"),
         (np.zeros(40 * RATE), "site.onnx", "0 s of sound that is not digital silence"),
-        (site_sound(5, 0), "missing/site.onnx", "cannot write"),
+        (site_sound(5, 0), "missing/site.onnx", "no such folder"),
     ],
     ids=["short", "silent", "unwritable"],
 )

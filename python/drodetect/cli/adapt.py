@@ -14,7 +14,7 @@ from ..files import require_writable
 from .options import FILE, SEED, Number, say
 
 if TYPE_CHECKING:
-    from ..learning.adapt.hearing import Excerpt
+    from ..learning.adapt.excerpts import Excerpt
     from ..learning.adapt.site_model import Adaptation
     from ..recordings.recording import Recording
 
@@ -63,7 +63,7 @@ def command(
             )
     if out:
         from ..decision.model import load_model
-        from ..learning.adapt.hearing import Excerpt
+        from ..learning.adapt.excerpts import Excerpt
         from ..learning.adapt.site_model import adapt
 
         model = load_model(audio_model or DEFAULT_AUDIO_MODEL, sensor="audio")
@@ -97,7 +97,7 @@ def _drone_spans(recording: "Recording") -> list[tuple[float, float]]:
 
 def _flights(paths: Sequence[Path]) -> "list[Excerpt]":
     """A recording's labelled spans, or else all of it."""
-    from ..learning.adapt.hearing import Excerpt
+    from ..learning.adapt.excerpts import Excerpt
 
     return [
         Excerpt(Path(recording.name), *span_s)
@@ -108,7 +108,7 @@ def _flights(paths: Sequence[Path]) -> "list[Excerpt]":
 
 def _marked(log: Path) -> "tuple[list[Excerpt], list[Excerpt]]":
     """The sound of the alarms marked true, and of those marked false."""
-    from ..learning.adapt.hearing import Excerpt
+    from ..learning.adapt.excerpts import Excerpt
     from ..store.log_reader import LogReader
 
     with LogReader(log) as reader:
@@ -122,7 +122,7 @@ def _marked(log: Path) -> "tuple[list[Excerpt], list[Excerpt]]":
 
 
 def _describe(result: "Adaptation", per_hour: float) -> None:
-    from ..learning.adapt.hearing import SIMULATED_SNR_DB
+    from ..learning.adapt.excerpts import SIMULATED_SNR_DB
     from ..learning.table import Table
 
     both = (result.before, result.after)

@@ -1,9 +1,13 @@
 """Labelled data sets: a CSV manifest, folders named by class, or recording folders."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
 from .folder import NOTES_FILE, Label, read_notes
@@ -48,7 +52,7 @@ class Item:
     fingerprint: str = ""
     """Of the samples, once they have been read."""
 
-    def visits(self, duration_s: float) -> list[tuple[float, float]]:
+    def visits(self, duration_s: float = math.inf) -> list[tuple[float, float]]:
         """When a drone was there, in time order; spans that touch are one visit."""
         if self.label:
             return [(0.0, duration_s)] if self.label == "drone" else []
@@ -59,6 +63,10 @@ class Item:
             elif start_s < duration_s:
                 visits.append((start_s, end_s))
         return visits
+
+    def has_drone(self, times_s: ArrayLike) -> NDArray[np.bool_]:
+        """The truth at each time. A window takes the truth at its middle."""
+        return np.asarray(np.searchsorted(np.ravel(self.visits()), times_s, "right") % 2 == 1)
 
 
 def read_data_set(

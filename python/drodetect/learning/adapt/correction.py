@@ -14,7 +14,7 @@ from onnx import helper, numpy_helper
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
-from .hearing import ScoredWindows
+from .excerpts import ScoredWindows
 
 _MARGIN = 2.0
 """Log-odds from the threshold at which a window counts as safely right."""
@@ -34,12 +34,12 @@ class Correction:
     heights: NDArray[np.float64]
     radius_squared: float
 
-    def scores(self, heard: ScoredWindows) -> NDArray[np.float64]:
-        if not (len(heard) and len(self.centres)):
-            return heard.scores
+    def scores(self, scored: ScoredWindows) -> NDArray[np.float64]:
+        if not (len(scored) and len(self.centres)):
+            return scored.scores
         return (
-            heard.scores
-            + _bumps(heard.embeddings, self.centres, self.radius_squared) @ self.heights
+            scored.scores
+            + _bumps(scored.embeddings, self.centres, self.radius_squared) @ self.heights
         )
 
     def added_to(self, graph: bytes, slope: float) -> bytes:
@@ -92,21 +92,21 @@ def fit_correction(
     if len(simulated) < 2 or not simulated.embeddings.size:
         return nothing
     flights = flights[flights.scores > threshold + _INAUDIBLE_MARGIN]
-    others = [_highest(heard) for heard in others if len(heard)]
-    # Each lesson: its windows, whether a target is a floor (1) or a ceiling (-1), and the targets.
-    lessons = [(heard, -1, np.full(len(heard), threshold - _MARGIN)) for heard in others]
-    lessons.append((flights, 1, np.full(len(flights), threshold + _MARGIN / 2)))
-    lessons.append((simulated, 1, np.minimum(simulated.scores, threshold + _MARGIN)))
-    lessons.append((confusers, -1, np.maximum(confusers.scores, threshold - 2 * _MARGIN)))
-    lessons = [lesson for lesson in lessons if len(lesson[0])]
-    embeddings = np.concatenate([heard.embeddings for heard, _, _ in lessons])
-    signs = np.concatenate([np.full(len(heard), sign) for heard, sign, _ in lessons])
-    shortfalls = signs * np.concatenate([targets - heard.scores for heard, _, targets in lessons])
+    others = [_highest(scored) for scored in others if len(scored)]
+    # Each demand: its windows, whether a target is a floor (1) or a ceiling (-1), and the targets.
+    demands = [(scored, -1, np.full(len(scored), threshold - _MARGIN)) for scored in others]
+    demands.append((flights, 1, np.full(len(flights), threshold + _MARGIN / 2)))
+    demands.append((simulated, 1, np.minimum(simulated.scores, threshold + _MARGIN)))
+    demands.append((confusers, -1, np.maximum(confusers.scores, threshold - 2 * _MARGIN)))
+    demands = [demand for demand in demands if len(demand[0])]
+    embeddings = np.concatenate([scored.embeddings for scored, _, _ in demands])
+    signs = np.concatenate([np.full(len(scored), sign) for scored, sign, _ in demands])
+    shortfalls = signs * np.concatenate([targets - scored.scores for scored, _, targets in demands])
     # Raising scores invites false alarms, so flights count only as far as drone-free sound can
     # contradict them.
     flight_weight = min(1, _FLIGHT_SHARE * sum(map(len, others)) / max(len(flights), 1))
     weights = np.concatenate(
-        [np.full(len(h), flight_weight if h is flights else 1) for h, _, _ in lessons]
+        [np.full(len(h), flight_weight if h is flights else 1) for h, _, _ in demands]
     )
     if not (shortfalls > 0).any():
         return nothing
@@ -128,8 +128,8 @@ def fit_correction(
     return Correction(centres, best.x, radius_squared)
 
 
-def _highest(heard: ScoredWindows) -> ScoredWindows:
-    return heard[heard.scores >= np.sort(heard.scores)[-_MOST_WINDOWS:][0]]
+def _highest(scored: ScoredWindows) -> ScoredWindows:
+    return scored[scored.scores >= np.sort(scored.scores)[-_MOST_WINDOWS:][0]]
 
 
 def _bumps(

@@ -14,7 +14,7 @@ from ...decision.model import Model, save_model
 from ...errors import InputError
 from ..evaluation.metrics import ratio
 from .correction import Correction, fit_correction
-from .hearing import Excerpt, ExcerptScorer, ScoredWindows
+from .excerpts import Excerpt, ExcerptScorer, ScoredWindows
 
 LEAST_SITE_S = 10
 _FITTED_SHARE = 0.75
@@ -53,23 +53,23 @@ class Adaptation:
 
 
 @dataclass(frozen=True)
-class _Material:
+class _Sounds:
     site: ScoredWindows
     simulated: ScoredWindows
     confusers: ScoredWindows
     marked_false: ScoredWindows
     flights: ScoredWindows
 
-    def split(self, start: float, end: float) -> "tuple[_Material, _Material]":
+    def split(self, start: float, end: float) -> "tuple[_Sounds, _Sounds]":
         """What lies outside and inside these shares of each kind of sound."""
         clocks = (self.site, self.site, self.site, self.marked_false, self.flights)
         cuts = [
-            (heard, clock.moment_s(start), clock.moment_s(end))
-            for heard, clock in zip(vars(self).values(), clocks, strict=True)
+            (scored, clock.moment_s(start), clock.moment_s(end))
+            for scored, clock in zip(vars(self).values(), clocks, strict=True)
         ]
         return (
-            _Material(*(heard.apart_from(*cut_s) for heard, *cut_s in cuts)),
-            _Material(*(heard.between(*cut_s) for heard, *cut_s in cuts)),
+            _Sounds(*(scored.apart_from(*cut_s) for scored, *cut_s in cuts)),
+            _Sounds(*(scored.between(*cut_s) for scored, *cut_s in cuts)),
         )
 
     def fit(self, threshold: float) -> Correction:
@@ -95,16 +95,16 @@ def adapt(
 ) -> Adaptation:
     """Write the site's model. The last quarter of each kind of sound only judges it."""
     scorer = ExcerptScorer(model, seed)
-    heard, simulated, confusers = scorer.score_with_visitors(site)
-    if heard.hours * 3600 < LEAST_SITE_S:
+    scored, simulated, confusers = scorer.score_with_visitors(site)
+    if scored.hours * 3600 < LEAST_SITE_S:
         raise InputError(
-            f"{site[0].path}: {heard.hours * 3600:.0f} s of sound that is not digital silence; "
+            f"{site[0].path}: {scored.hours * 3600:.0f} s of sound that is not digital silence; "
             f"adapting needs {LEAST_SITE_S} s at the very least, and hours to be sure of a rate"
         )
-    material = _Material(
-        heard, simulated, confusers, scorer.score(marked_false), scorer.score(flights)
+    sounds = _Sounds(
+        scored, simulated, confusers, scorer.score(marked_false), scorer.score(flights)
     )
-    fitted, kept = material.split(_FITTED_SHARE, 1)
+    fitted, kept = sounds.split(_FITTED_SHARE, 1)
     usual = model.info.threshold
 
     # A correction flatters the sound that it was fitted to, so each part is scored by the others'.
@@ -114,7 +114,7 @@ def adapt(
     correction = fitted.fit(usual)
 
     hours = fitted.site.hours
-    supported = most_per_hour(_burden(fitted.site, fair_scores, threshold), hours)
+    supported = most_per_hour(_false_alarms(fitted.site, fair_scores, threshold), hours)
     record = {"from": model.identity, "hours": round(hours, 3), "false_alarms_per_hour": per_hour}
     info = replace(
         model.info, threshold=threshold, training={**model.info.training, "site": record}
@@ -147,13 +147,13 @@ def choose_threshold(
     hours = site.hours
     highest = max(math.ceil((scores.max() - usual) / _THRESHOLD_STEP) + 1, 0)
     for step in range(highest, -round(_MOST_LOWERING / _THRESHOLD_STEP), -1):
-        count = _burden(site, scores, usual + (step - 1) * _THRESHOLD_STEP)
+        count = _false_alarms(site, scores, usual + (step - 1) * _THRESHOLD_STEP)
         if (count / hours if step > 0 else most_per_hour(count, hours)) > per_hour:
             return usual + step * _THRESHOLD_STEP
     return usual - _MOST_LOWERING
 
 
-def _burden(site: ScoredWindows, scores: NDArray[np.float64], threshold: float) -> int:
+def _false_alarms(site: ScoredWindows, scores: NDArray[np.float64], threshold: float) -> int:
     """False alarms. One that never ends must not pass for a rare one."""
     above_s = np.mean(scores >= threshold) * site.hours * 3600
     return max(site.alarms(scores, threshold), int(above_s / _LONGEST_ALARM_S))

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from ...errors import InputError
 from ...recordings.manifest import Item
+from ...sensors import device_name
 from ..progress import track
 from .cache import cached, default_cache
 from .sensor_data import sample_blocks
-
-SENSOR_WORDS = {"audio": "sound", "rf": "IQ or spectra"}
 
 
 def distinct(items: Sequence[Item], sensor: str, say: Callable[[str], None]) -> list[Item]:
@@ -26,11 +25,11 @@ def distinct(items: Sequence[Item], sensor: str, say: Callable[[str], None]) -> 
         digest = partial(_digest, item.path, sensor)
         fingerprints = cached(default_cache(), item.path, ["fingerprint", sensor], digest)
         copies["".join(array.tobytes().hex() for array in fingerprints)].append(item)
-    lacking = copies.pop("", [])
+    lacking, data = copies.pop("", []), f"the {device_name(sensor)}'s data"
     if not copies:
-        raise InputError(f"none of the {len(items)} recordings holds {SENSOR_WORDS[sensor]}")
+        raise InputError(f"none of the {len(items)} recordings holds {data}")
     if lacking:
-        say(f"Left out {len(lacking)} without {SENSOR_WORDS[sensor]}, such as {lacking[0].path}.")
+        say(f"Left out {len(lacking)} without {data}, such as {lacking[0].path}.")
     kept, repeated, disputed = [], [], []
     for fingerprint_hex, same in copies.items():
         if len({(item.label, item.drone_spans) for item in same}) > 1:

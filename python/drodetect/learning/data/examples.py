@@ -36,12 +36,6 @@ class Examples:
         return np.array([str(getattr(item, name)) for item in self.items])[self.item_index]
 
 
-def drone_present(item: Item, times_s: ArrayLike) -> NDArray[np.bool_]:
-    """The truth at each time. A window takes the truth at its middle."""
-    edges_s = np.ravel(item.visits(np.inf))
-    return np.asarray(np.searchsorted(edges_s, times_s, "right") % 2 == 1)
-
-
 def sound_examples(
     items: Sequence[Item],
     front_end: FrontEnd,
@@ -88,7 +82,7 @@ def _gather(
                 shape = table["features"].shape[1:]
                 store.write(table["features"].tobytes())
                 item_index.append(np.full(len(table), index))
-                is_drone.append(drone_present(item, table["middle_s"]))
+                is_drone.append(item.has_drone(table["middle_s"]))
         if not item_index:
             raise InputError(
                 f"{items[0].path}: too short for one window, as are all the recordings"

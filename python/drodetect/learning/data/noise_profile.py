@@ -12,7 +12,6 @@ from ...audio.mel import MelFrontEnd
 from ...errors import InputError
 from ...recordings.manifest import Item
 from .cache import cached, default_cache
-from .examples import drone_present
 from .sensor_data import audio_of, sound_windows
 
 _MOST_EXCERPTS = 150  # Of one file: beyond ten minutes they are spread out, to bound memory.
@@ -23,7 +22,7 @@ def with_mask(front_end: MelFrontEnd, training_items: Sequence[Item]) -> MelFron
     medians: list[NDArray[np.float32]] = []
     for item in training_items:
         if item.label != "drone":
-            key = ["noise profile", front_end.settings(), item.label, item.visits(math.inf)]
+            key = ["noise profile", front_end.settings(), item.label, item.visits()]
             median = partial(_median_power, front_end, item)
             medians += cached(default_cache(), item.path, key, median)
     if not medians:
@@ -41,7 +40,7 @@ def _median_power(front_end: MelFrontEnd, item: Item) -> list[NDArray[np.float32
     powers, seen = [], 0
     for batch in sound_windows(item.path, front_end):
         for index, (start_s, end_s) in enumerate(batch.spans_s):
-            if not drone_present(item, np.linspace(start_s, end_s - 0.02, 5)).any():
+            if not item.has_drone(np.linspace(start_s, end_s - 0.02, 5)).any():
                 if seen % stride == 0:
                     powers.append(front_end.frame_power(batch.windows(index, index + 1).samples))
                 seen += 1

@@ -30,7 +30,7 @@ class Figures:
             np.concatenate([s.is_drone for s in scored]),
             np.concatenate([s.margins for s in scored]),
         )
-        events = [count_events(s.events, s.item.visits(math.inf), s.spans_s) for s in scored]
+        events = [count_events(s.events, s.item.visits(), s.spans_s) for s in scored]
         self._totals = np.array(
             [
                 [

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from ...decision.events import find_events
 from ...recordings.manifest import Item
 from ...records import Event
-from ..data.examples import drone_present
 from .detectors import Detector
 
 
@@ -33,7 +32,7 @@ def score(item: Item, detector: Detector) -> Scored:
         item,
         spans_s,
         np.array([window.margin for window in windows]),
-        drone_present(item, spans_s.mean(axis=1)),
+        item.has_drone(spans_s.mean(axis=1)),
         [window.airframe or "" for window in windows],
         find_events(windows),
     )

@@ -12,7 +12,6 @@ from ...errors import InputError
 from ...recordings.manifest import Item
 from ...rf.psd import Psd
 from ...rf.scanning import MAX_SAMPLE_RATE_HZ, MIN_SAMPLE_RATE_HZ
-from ..data.examples import drone_present
 from ..evaluation.metrics import Confusion
 from ..recipes.psd_svm import fit_psd_svm
 from ..recipes.svm import Svm
@@ -79,7 +78,7 @@ def run(study: Study) -> list[Table]:
 def _columns(item: Item, spectra: Sequence[Psd], bins: int) -> dict[str, NDArray[Any]]:
     return {
         "features": np.array([psd.density_db for psd in spectra], np.float32).reshape(-1, bins),
-        "is_drone": drone_present(item, [(psd.start_s + psd.end_s) / 2 for psd in spectra]),
+        "is_drone": item.has_drone([(psd.start_s + psd.end_s) / 2 for psd in spectra]),
         "day": np.full(len(spectra), item.day),
         "kind": np.full(len(spectra), item.kind or "drone"),
         "group": np.full(len(spectra), item.group),

@@ -12,7 +12,6 @@ from ....audio.rotor_lines import SAMPLE_RATE_HZ, RotorLineFrontEnd
 from ....decision.model import ModelInfo
 from ....errors import InputError
 from ....recordings.manifest import Item
-from ...data.examples import drone_present
 from ...data.sensor_data import sound_windows
 from ...progress import track
 from ..onnx_export import export_graph
@@ -59,9 +58,7 @@ def real_clips(item: Item) -> Iterator[Clip]:
         cuts = (edges_s - start_s) * SAMPLE_RATE_HZ
         cuts = cuts[(cuts > 0) & (cuts < len(samples))].astype(int)
         for first, piece in zip([0, *cuts], np.split(samples, cuts), strict=True):
-            is_drone = bool(
-                drone_present(item, start_s + (first + len(piece) / 2) / SAMPLE_RATE_HZ)
-            )
+            is_drone = bool(item.has_drone(start_s + (first + len(piece) / 2) / SAMPLE_RATE_HZ))
             if len(piece) and (clip := Clip.of(piece, is_drone, item.source, item.group)):
                 yield clip
 
