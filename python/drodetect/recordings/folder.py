@@ -1,13 +1,18 @@
-"""The recording folder that `record` and `simulate` write."""
+"""The recording folder that `record` and `simulate` write: its notes, and its sound's times."""
 
-from dataclasses import dataclass, field
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from ..chunk import AudioStream, Chunk
 from ..formats import Format
 
 FORMAT = Format("recording", 1, most_mb=100)
+_TIMES_FORMAT = Format("sound times", 1, most_mb=100)
 NOTES_FILE = "recording.json"
 AUDIO_FILE = "audio.wav"
 AUDIO_TIMES_FILE = "audio-times.json"
@@ -45,3 +50,49 @@ def write_notes(folder: Path, notes: FolderNotes) -> None:
 
 def read_notes(folder: Path) -> FolderNotes:
     return FORMAT.read(folder / NOTES_FILE, FolderNotes)
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """When a frame of sound was heard, and whether frames were lost before it."""
+
+    frame: int
+    time_s: float
+    gap: bool
+
+
+@dataclass(frozen=True)
+class _SoundTimes:
+    anchors: list[Anchor]
+
+    def __post_init__(self) -> None:
+        frames = [0, *(anchor.frame for anchor in self.anchors)]
+        if frames != sorted(frames) or not math.isfinite(sum(a.time_s for a in self.anchors)):
+            raise ValueError("its anchors are out of order, or have no time")
+
+
+class TimedAudio:
+    """An AudioStream with the times and gaps that a WAV file cannot hold."""
+
+    def __init__(self, audio: AudioStream, anchors_path: Path) -> None:
+        self._audio = audio
+        self.sample_rate_hz, self.channels = audio.sample_rate_hz, audio.channels
+        frames = round(audio.duration_s * audio.sample_rate_hz)
+        anchors = _TIMES_FORMAT.read(anchors_path, _SoundTimes).anchors
+        self._anchors = [anchor for anchor in anchors if anchor.frame < frames]
+        last = self._anchors[-1] if self._anchors else Anchor(0, 0.0, False)
+        self.duration_s = last.time_s + (frames - last.frame) / self.sample_rate_hz
+
+    def chunks(self) -> Iterator[Chunk]:
+        anchors, position = deque(self._anchors), 0
+        for chunk in self._audio.chunks():
+            while anchors and (cut := anchors[0].frame - position) < len(chunk.samples):
+                if cut:
+                    yield replace(chunk, samples=chunk.samples[:cut])
+                anchor = anchors.popleft()
+                position, chunk = (
+                    anchor.frame,
+                    Chunk(chunk.samples[cut:], anchor.time_s, anchor.gap),
+                )
+            yield chunk
+            position += len(chunk.samples)

@@ -71,7 +71,6 @@ class IqFile:
     """What was inferred rather than stated. Tell the user."""
 
     def __post_init__(self) -> None:
-        check_rate(self.path, self.sample_rate_hz)
         if not any(capture.sample_count for capture in self.captures):
             raise InputError(f"{self.path}: holds no samples")
 
@@ -93,20 +92,8 @@ class IqFile:
                     values = np.empty(2 * min(step, capture.sample_count - done), self.values)
                     if file.readinto(values.view(np.uint8).data) != values.nbytes:
                         raise InputError(f"{self.path}: the file shrank while it was being read")
-                    if done:
-                        yield Chunk(decode_iq(values))
-                    else:
-                        yield Chunk(
-                            decode_iq(values), capture.time_s, capture.gap, capture.center_hz
-                        )
-
-
-def check_rate(path: Path, rate_hz: float) -> None:
-    if not (math.isfinite(rate_hz) and LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ):
-        raise InputError(
-            f"{path}: a sample rate of {rate_hz:g} Hz is outside the limits for IQ, "
-            f"{LOWEST_RATE_HZ / 1e3:g} kS/s to {HIGHEST_RATE_HZ / 1e6:g} MS/s"
-        )
+                    known = () if done else (capture.time_s, capture.gap, capture.center_hz)
+                    yield Chunk(decode_iq(values), *known)
 
 
 def agreed_rate(path: Path, stated_hz: float | None, given_hz: float | None) -> float:
@@ -115,7 +102,11 @@ def agreed_rate(path: Path, stated_hz: float | None, given_hz: float | None) -> 
         if given_hz is None:
             raise InputError(f"{path}: does not state its sample rate; give it with --rate")
         stated_hz = given_hz
-    check_rate(path, stated_hz)
+    if not LOWEST_RATE_HZ <= stated_hz <= HIGHEST_RATE_HZ:
+        raise InputError(
+            f"{path}: a sample rate of {stated_hz:g} Hz is outside the limits for IQ, "
+            f"{LOWEST_RATE_HZ / 1e3:g} kS/s to {HIGHEST_RATE_HZ / 1e6:g} MS/s"
+        )
     if given_hz is not None and not math.isclose(stated_hz, given_hz, rel_tol=1e-6):
         raise InputError(f"{path}: states a sample rate of {stated_hz:g}, not {given_hz:g} Hz")
     return stated_hz

@@ -18,11 +18,11 @@ from .folder import (
     NOTES_FILE,
     SURVEYS_FILE,
     FolderNotes,
+    TimedAudio,
     read_notes,
 )
 from .iq_file import RAW_SUFFIXES, open_iq
 from .sigmf_file import SIGMF_SUFFIXES
-from .timed_audio import TimedAudio
 from .wav_layout import read_wav_layout
 
 if TYPE_CHECKING:
@@ -89,32 +89,29 @@ def _holds_iq(path: Path, *, raw_expected: bool) -> bool:
 
 def _open_folder(name: str, folder: Path) -> Recording:
     notes = read_notes(folder)
-    audio: AudioStream | None = None
-    iq: IqStream | None = None
-    # A sensor that never came up leaves its files empty, and the other's are still worth reading.
-    empty = []
-    if (folder / AUDIO_FILE).exists():
-        if (wav := read_wav_layout(folder / AUDIO_FILE)) and wav.data_bytes == 0:
-            empty.append(AUDIO_FILE)
-        else:
-            audio = open_audio(folder / AUDIO_FILE)
+    # A sensor that never came up leaves its file empty, and the other's is still worth reading.
+    present = [folder / file for file in (AUDIO_FILE, IQ_DATA_FILE, SURVEYS_FILE)]
+    present = [path for path in present if path.exists()]
+    empty = [path.name for path in present if not _sample_bytes(path)]
+    filled = {path.name for path in present} - set(empty)
+    audio: AudioStream | None = open_audio(folder / AUDIO_FILE) if AUDIO_FILE in filled else None
     if audio and (folder / AUDIO_TIMES_FILE).exists():
         audio = TimedAudio(audio, folder / AUDIO_TIMES_FILE)
-    if (folder / IQ_DATA_FILE).exists() and (folder / IQ_DATA_FILE).stat().st_size == 0:
-        empty.append(IQ_DATA_FILE)
-    elif any(folder.glob("rf.sigmf-*")):
+    iq = surveys = None
+    if any(folder.glob("rf.sigmf-*")) and IQ_DATA_FILE not in empty:
         iq = open_iq(folder / IQ_META_FILE)
-    surveys = None
-    if (folder / SURVEYS_FILE).exists() and (folder / SURVEYS_FILE).stat().st_size == 0:
-        empty.append(SURVEYS_FILE)
-    elif iq is None and (folder / SURVEYS_FILE).exists():
+    elif SURVEYS_FILE in filled:
         from .survey_file import SurveyFile  # Sound alone does not wait for the radio's libraries.
 
         surveys = SurveyFile(folder / SURVEYS_FILE)
-    if audio is None and iq is None and surveys is None:
+    if not (audio or iq or surveys):
         raise InputError(f"{name}: has no samples in {AUDIO_FILE} or {IQ_DATA_FILE}")
     assumption = "; ".join(f"{file} holds nothing" for file in empty)
     return Recording(name, audio, iq, notes, assumption, surveys)
+
+
+def _sample_bytes(path: Path) -> int:
+    return wav.data_bytes if (wav := read_wav_layout(path)) else path.stat().st_size
 
 
 def find_recordings(path: str | Path) -> list[str]:

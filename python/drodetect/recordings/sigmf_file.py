@@ -26,7 +26,7 @@ def open_sigmf(path: Path, rate_hz: float | None = None, center_hz: float | None
             metadata, data_path, extent = _from_archive(path)
         else:
             metadata, data_path, extent = _from_pair(path)
-        return describe_sigmf(path, metadata, data_path, extent, rate_hz, center_hz)
+        return _describe(path, metadata, data_path, extent, rate_hz, center_hz)
     except KeyError as error:
         raise InputError(f"{path}: the SigMF metadata lacks {error}") from error
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -66,13 +66,13 @@ def _from_archive(path: Path) -> tuple[Any, Path, range]:
     return metadata, path, range(data.offset_data, data.offset_data + data.size)
 
 
-def describe_sigmf(
+def _describe(
     path: Path,
     metadata: Any,
     data_path: Path,
     extent: range,
-    rate_hz: float | None = None,
-    center_hz: float | None = None,
+    rate_hz: float | None,
+    center_hz: float | None,
 ) -> IqFile:
     """The IqFile for parsed metadata, whose samples lie at the bytes `extent` of `data_path`."""
     fields = metadata["global"]

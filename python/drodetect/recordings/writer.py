@@ -14,13 +14,13 @@ from .folder import (
     AUDIO_TIMES_FILE,
     IQ_META_FILE,
     SURVEYS_FILE,
+    Anchor,
     FolderNotes,
     write_notes,
 )
 from .growing_files import GrowingFile, GrowingJson, GrowingWav
 from .sigmf_file import GAP_KEY, TIME_KEY
 from .survey_file import SurveyWriter
-from .timed_audio import Anchor
 
 
 class SigmfWriter:
@@ -106,7 +106,7 @@ class RecordingWriter:
     def write_audio(self, chunk: Chunk) -> None:
         start_s = self._audio_clock.advance(chunk)
         if chunk.time_s is not None or chunk.gap:
-            self._audio_times.append_entry(Anchor(self._audio.frames, start_s, chunk.gap)._asdict())
+            self._audio_times.append_entry(vars(Anchor(self._audio.frames, start_s, chunk.gap)))
         self._audio.append_frames(chunk.samples)
 
     def write_iq(self, chunk: Chunk) -> None:
