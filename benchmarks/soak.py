@@ -34,7 +34,7 @@ from gnuradio.drodetect.recordings.geometry import read_array
 from gnuradio.drodetect.rf.scanning import band_plan
 from gnuradio.drodetect.simulation.air import site_air
 from gnuradio.drodetect.simulation.scene import Scene
-from gnuradio.drodetect.station.sensors import Sensors
+from gnuradio.drodetect.station.flowgraph import DetectorOptions
 from gnuradio.drodetect.station.settings import load_settings
 from gnuradio.drodetect.station.station import Station
 from support_devices import PrivatePulse, StandInHackRF
@@ -145,7 +145,8 @@ class LoopedSound(ChunkSource):
 @main.command()
 @click.option("--hours", default=24.0)
 def audio(hours: float) -> None:
-    sensors = Sensors(LoopedSound(round(3600 * hours)), AUDIO_RATE_HZ, 6, read_array("respeaker"))
+    options = DetectorOptions(array_m=read_array("respeaker"))
+    inputs = {"audio": options.audio(LoopedSound(round(3600 * hours)), AUDIO_RATE_HZ, 6)}
     usages, done = [], threading.Event()
 
     def measure() -> None:
@@ -154,9 +155,8 @@ def audio(hours: float) -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         log_path = Path(folder) / "log.sqlite"
-        with Station(load_settings(None, {"log.path": str(log_path)}), sensors, print) as station:
+        with Station(load_settings(None, {"log.path": str(log_path)}), inputs, print) as station:
             station.open_outputs()
-            station.connect_listeners(bool)
             threading.Thread(target=measure, daemon=True).start()
             run(station.flowgraph)
             done.set()

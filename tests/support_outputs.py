@@ -14,8 +14,10 @@ from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from gnuradio.drodetect import live_clock
 from gnuradio.drodetect.alerts.announcer import Announcer
-from gnuradio.drodetect.records import Event, Window
+from gnuradio.drodetect.decision.status import StatusTracker
+from gnuradio.drodetect.records import Event, Status, Window
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from support_devices import wait_for
@@ -38,12 +40,49 @@ def free_port():
         return probe.getsockname()[1]
 
 
+class Script:
+    """Stands in for fusion where a test makes up the events: it adds the status to its records."""
+
+    def __init__(self, *receivers):
+        self._receivers, self._states = receivers, StatusTracker(live_clock.now_s())
+        self._event, self._lock = None, threading.RLock()
+        self._closed = threading.Event()
+        threading.Thread(target=self._tick, daemon=True).start()
+
+    def push(self, *records):
+        with self._lock:
+            for record in records:
+                if isinstance(record, Event):
+                    self._event = None if record.end_s else record
+                elif isinstance(record, Status):
+                    continue
+                elif record.sensor != "fused":
+                    self._states.push(record, live_clock.now_s())
+                self._tell(record)
+
+    def close(self):
+        with self._lock:
+            self._closed.set()
+
+    def _tell(self, *records):
+        status = self._states.status(live_clock.now_s(), self._event, live_clock.now_s())
+        for record in (*records, status):
+            for receiver in self._receivers:
+                receiver(record)
+
+    def _tick(self):
+        while not self._closed.wait(0.5):
+            with self._lock:
+                if not self._closed.is_set():
+                    self._tell()
+
+
 @contextmanager
 def announcing(run, outbox, log_path=None):
-    """What an alert block does, without a flowgraph."""
+    """What fusion and an alert block do, without a flowgraph."""
     outbox.start()
-    with closing(outbox), closing(Announcer(run, outbox, log_path)) as announcer:
-        yield announcer
+    with closing(outbox), closing(Script(Announcer(run, outbox, log_path).push)) as script:
+        yield script
 
 
 @contextmanager

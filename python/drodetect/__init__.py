@@ -17,7 +17,6 @@ _NATIVE_BLOCKS = ("averaged_psd", "link_finder")
 _PYTHON_BLOCKS = (
     "audio_chain",
     "audio_file_source",
-    "cot_output",
     "event_log",
     "fusion",
     "hackrf_source",
@@ -25,18 +24,16 @@ _PYTHON_BLOCKS = (
     "link_scorer",
     "live_page",
     "microphone_source",
-    "mqtt_output",
     "psd_classifier",
-    "record_sink",
     "rf_chain",
     "scene_source",
     "score_traces",
-    "terminal",
-    "webhook_output",
 )
 _MODULE_OF = {
     **dict.fromkeys(_NATIVE_BLOCKS, ".blocks.native"),
     **{name: f".blocks.{name}" for name in _PYTHON_BLOCKS},
+    **dict.fromkeys(("cot_output", "mqtt_output", "webhook_output"), ".blocks.alerts"),
+    **dict.fromkeys(("record_sink", "terminal"), ".blocks.sinks"),
     **dict.fromkeys(("from_message", "to_message"), ".blocks.messages"),
     **dict.fromkeys(("Event", "Health", "Sighting", "Status", "Window"), ".records"),
     **dict.fromkeys(("DrodetectError", "InputError"), ".errors"),

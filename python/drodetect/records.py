@@ -13,7 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace as replace
 
 Origin = Literal["live", "replay", "simulated"]
-"""Where samples come from: a device, a recording of one, or a scene."""
+"""Where samples come from: a device, a recording of one, or a scene. The later word wins."""
+State = Literal["drone", "clear", "partly_deaf", "deaf", "starting"]
 FUSED = "fused"
 """The `sensor` of the windows that fusion makes."""
 
@@ -171,7 +172,7 @@ class Status(_Record, frozen=True):
     """The one answer to "drone, clear or deaf?". It comes at each change, and when live, often."""
 
     time_s: float
-    state: Literal["drone", "clear", "partly_deaf", "deaf", "starting"]
+    state: State
     sensors: dict[str, SensorStatus]
     """With any other part that has reported its health, such as the log."""
     event: Event | None

@@ -8,12 +8,36 @@ class Sensor:
     device: str
     """What people call it, and its section of the settings."""
     module: str
-    """Has the `Settings` of that section, and `find`, which makes a LiveSensor from them."""
+    """Has the `Settings` of that section, and `find`, which makes an Input from them."""
+    # The rest is for `doctor`.
+    option: str = ""
+    driver: str = ""
+    package: str = ""
+    group: str = "plugdev"
+    gain_control: str = "its gain"
+    useful_dbfs: tuple[float, float] = (-80.0, -12.0)
+    """Below these, the converter's own noise rivals the signal's. Above, peaks clip."""
 
 
 SENSORS = {
-    "audio": Sensor("microphone", ".station.microphone"),
-    "rf": Sensor("radio", ".station.radio"),
+    "audio": Sensor(
+        "microphone",
+        ".station.microphone",
+        option="--mic",
+        driver="pyaudio",
+        package="python3-pyaudio",
+        group="audio",
+        gain_control="the capture level (alsamixer)",
+    ),
+    "rf": Sensor(
+        "radio",
+        ".station.radio",
+        option="--radio",
+        driver="osmosdr",
+        package="gr-osmosdr",
+        gain_control="lna_gain_db and vga_gain_db",
+        useful_dbfs=(-40.0, -12.0),
+    ),
 }
 """By the name that their records carry. Each gives a window at least every few seconds."""
 

@@ -8,9 +8,8 @@ from gnuradio.drodetect.alerts.address import TlsFiles
 from gnuradio.drodetect.alerts.cot import CotSender
 from gnuradio.drodetect.alerts.cot_xml import cot_events
 from gnuradio.drodetect.alerts.messages import event_alert, sensor_alert, status_message
-from gnuradio.drodetect.decision.status import SensorState
 from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.records import Health
+from gnuradio.drodetect.records import Health, SensorStatus, Status
 from gnuradio.drodetect.store.run import Place, Run
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,12 +43,12 @@ def remarks_until(stream, last):
 @given(st.text(), st.floats(-90, 90), st.floats(-180, 180), st.floats(0.1, 1e5), st.booleans())
 def test_every_event_is_valid(text, latitude_deg, longitude_deg, radius_m, replay):
     run = Run(station=text, replay=replay, place=Place(latitude_deg, longitude_deg))
-    down = SensorState("down", text)
+    down = SensorStatus("down", text)
     messages = [
         event_alert(run, alarm()),
         event_alert(run, alarm(end_s=5.0)),
         sensor_alert(run, 1, "rf", down, 0.0),
-        status_message(run, "drone", {"rf": down}, alarm(), silenced=False),
+        status_message(run, Status(0, "drone", {"rf": down}, alarm()), silenced=False),
     ]
     events = [valid(xml) for message in messages for xml in cot_events(message, radius_m)]
     assert [event.get("opex") for event in events] == ["s" if replay else None] * 5

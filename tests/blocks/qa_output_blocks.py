@@ -6,19 +6,19 @@ import shutil
 import socket
 import subprocess
 import sys
-import tomllib
+from contextlib import ExitStack
 
 import httpx
 import numpy as np
 import pytest
 import yaml
 from conftest import ROOT
-from gnuradio import blocks, drodetect
+from gnuradio import drodetect
 from gnuradio.drodetect.station.flowgraph import DetectorFlowgraph, DetectorOptions
-from gnuradio.drodetect.station.output_blocks import AudioTap, IqTap, add_outputs
-from gnuradio.drodetect.station.output_settings import OutputSettings
+from gnuradio.drodetect.station.outputs import add_outputs
+from gnuradio.drodetect.station.settings import load_settings
+from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.log_reader import LogReader
-from pydantic import ValidationError
 from support_core import RATE, save_tone_model, write_sound
 from support_devices import wait_for
 from support_outputs import LOOPBACK, free_port, mosquitto, web_receiver  # noqa: F401
@@ -32,6 +32,11 @@ def tak():
         receiver.bind((LOOPBACK, 0))
         receiver.settimeout(30)
         yield receiver
+
+
+def load(folder, text):
+    (folder / "station.toml").write_text(text)
+    return load_settings(folder / "station.toml")
 
 
 def wait_for_drone(tak):
@@ -51,16 +56,16 @@ def test_settings_wire_every_output_and_all_agree_on_the_event(
         cot.url = "udp://{LOOPBACK}:{tak.getsockname()[1]}"
         webhook.url = "{web_receiver.url}/hush"
     """
-    settings, log = OutputSettings.model_validate(tomllib.loads(text)), tmp_path / "log"
-    run = settings.station.new_run()
-    flowgraph = DetectorFlowgraph(DetectorOptions(save_tone_model(tmp_path / "m.onnx")), live=False)
+    settings, log = load(tmp_path, text), tmp_path / "log"
+    options = DetectorOptions(save_tone_model(tmp_path / "m.onnx"))
     microphone = drodetect.audio_file_source(write_sound(tmp_path / "a.wav", 10, [(2, 8)]))
-    radio = blocks.vector_source_c(np.ones(100_000).tolist())
-    flowgraph.add_audio(microphone, RATE, 1)
-    flowgraph.add_log(drodetect.event_log(log, run))
-    taps = {"audio": AudioTap(microphone, RATE, 1), "iq": IqTap(radio, 1e6, "cf32")}
-    url = add_outputs(flowgraph, settings, run, log, **taps)
-    drodetect.run(flowgraph)
+    np.ones(4_000_000, np.int8).tofile(tmp_path / "a.cs8")
+    radio = drodetect.iq_file_source(tmp_path / "a.cs8", 8e6)
+    inputs = {"audio": options.audio(microphone, RATE, 1), "rf": options.rf(radio, 8e6, "ci8")}
+    flowgraph = DetectorFlowgraph(inputs, live=False)
+    with Log(log) as writer, ExitStack() as stack:
+        url = add_outputs(flowgraph, settings, settings.station.new_run(), writer, stack)
+        drodetect.run(flowgraph)
 
     wait_for(lambda: len(client.on("/alert")) == 2)
     wait_for_drone(tak)
@@ -77,7 +82,7 @@ def test_settings_wire_every_output_and_all_agree_on_the_event(
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('mqtt = {url = "mqtt://127.0.0.1", pasword = "hush"}', "Extra inputs"),
+        ('mqtt = {url = "mqtt://127.0.0.1", pasword = "hush"}', "unknown setting"),
         ('mqtt.url = "http://me:hush@127.0.0.1"', "must look like mqtt://"),
         ('cot.url = "udp://127.0.0.1"', "needs latitude_deg"),
         ("station.latitude_deg = 47", "needs both"),
@@ -87,9 +92,9 @@ def test_settings_wire_every_output_and_all_agree_on_the_event(
         ('page.token = "hush"', "16 characters"),
     ],
 )
-def test_bad_settings_are_refused_without_quoting_a_secret(text, cause):
-    with pytest.raises(ValidationError, match=cause) as refusal:
-        OutputSettings.model_validate(tomllib.loads(text))
+def test_bad_settings_are_refused_without_quoting_a_secret(tmp_path, text, cause):
+    with pytest.raises(drodetect.InputError, match=cause) as refusal:
+        load(tmp_path, text)
     assert "hush" not in str(refusal.value)
 
 

@@ -37,4 +37,4 @@ def test_the_demo_plays_on_the_page(tmp_path):
         finally:
             process.kill()
     assert "ALARM 1" in said
-    assert list(tmp_path.glob("drodetect-demo/evidence/**/*.png"))
+    assert list(tmp_path.glob("drodetect-demo/demo-evidence/**/*.png"))

@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 import sys
+from contextlib import suppress
 
 import matplotlib.image
 import pytest
@@ -99,10 +100,11 @@ def test_a_terminal_gets_a_progress_bar(tmp_path, tone_model):
     ) as process:
         os.close(terminal)
         shown = b""
-        while b"Analysing" not in shown:
-            shown += os.read(reader, 4096)
+        with suppress(OSError):  # Read to the end, or a full terminal would stop the command.
+            while piece := os.read(reader, 4096):
+                shown += piece
     os.close(reader)
-    assert process.returncode == 0
+    assert process.returncode == 0 and b"Analysing" in shown
 
 
 def test_detecting_imports_nothing_heavy(tmp_path):

@@ -7,7 +7,7 @@ from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.events import EventRule, find_events
 from gnuradio.drodetect.decision.fusion import Fusion
 from gnuradio.drodetect.decision.model import load_model
-from gnuradio.drodetect.records import Event, Window, from_json, to_json
+from gnuradio.drodetect.records import ChainState, Event, Window, from_json, to_json
 from hypothesis import given
 from hypothesis import strategies as st
 from support_core import RATE, sound
@@ -29,8 +29,8 @@ def spans(windows):
 
 def fuse(windows):
     fusion = Fusion(event_rule=RULE)
-    fusion.wait_for("audio")
-    fusion.wait_for("rf")
+    for sensor in ("audio", "rf"):
+        fusion.push(ChainState(sensor, True))
     return [record for window in windows for record in fusion.push(window)] + fusion.finish()
 
 

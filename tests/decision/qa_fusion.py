@@ -12,7 +12,7 @@ from gnuradio.drodetect.decision.rf_scorer import NO_LINK_SCORE
 from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.learning.recipes.fusion_fit import Outcome, Trial, candidates, fit_rule
 from gnuradio.drodetect.recordings.folder import read_notes, write_notes
-from gnuradio.drodetect.records import Event, Window
+from gnuradio.drodetect.records import ChainState, Event, Window
 from gnuradio.drodetect.rf.link import SUSPECT_SCORE
 from gnuradio.drodetect.simulation.scene import Scene
 from gnuradio.drodetect.simulation.scene_folder import write_scene
@@ -28,8 +28,8 @@ def series(sensor, margins, hop_s=1.0):
 
 def events(windows, rule=None):
     fusion = Fusion(rule)
-    fusion.wait_for("audio")
-    fusion.wait_for("rf")
+    for sensor in ("audio", "rf"):
+        fusion.push(ChainState(sensor, True))
     records = [record for window in windows for record in fusion.push(window)] + fusion.finish()
     return [r for r in records if isinstance(r, Event) and r.end_s is not None]
 
@@ -111,10 +111,10 @@ def test_a_rule_survives_its_file_and_an_editor(tmp_path):
     ("change", "cause"),
     [
         ({"format_version": 2}, "format 2 needs a newer"),
-        ({"format": "other"}, "not a file from"),
+        ({"format": "other"}, "not a fusion file"),
         ({"rf_weight": 0}, "rf_weight must be"),
         ({"threshold": math.nan}, "threshold must be"),
-        ({"threshold": "1"}, "threshold must be"),
+        ({"threshold": "1"}, "Expected `float`.*threshold"),
         ({"treshold": 1}, "'treshold' is not one of"),
     ],
 )

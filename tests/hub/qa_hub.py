@@ -13,6 +13,7 @@ from gnuradio.drodetect.hub import casebook, stations
 from gnuradio.drodetect.hub.hub import Hub
 from gnuradio.drodetect.hub.locate import Plane, cross
 from gnuradio.drodetect.hub.site import Site
+from gnuradio.drodetect.records import Status
 from gnuradio.drodetect.store.run import Place, Run
 from hypothesis import given
 from hypothesis import strategies as st
@@ -41,7 +42,9 @@ def alert(site, run, event):
 
 
 def status(site, run, event=None, **options):
-    message = status_message(run, "drone" if event else "clear", {}, event, silenced=False)
+    message = status_message(
+        run, Status(0, "drone" if event else "clear", {}, event), silenced=False
+    )
     site.receive(f"{run.station}/status", json.dumps(message).encode(), **options)
     return message
 

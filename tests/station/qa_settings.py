@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.station.settings import Settings, load_settings
+from gnuradio.drodetect.station.settings import load_settings
 
 MANUAL = Path(__file__).parents[2] / "docs" / "station.md"
 
@@ -20,7 +20,7 @@ def test_the_manual_shows_every_setting_of_the_sensors_and_stores(tmp_path):
     for name in ("microphone", "radio", "fusion", "log", "evidence"):
         section = getattr(settings, name)
         assert section.model_fields_set == set(type(section).model_fields)
-    shown, defaults = load(tmp_path, example).model_dump(), Settings().model_dump()
+    shown, defaults = load(tmp_path, example).model_dump(), load_settings(None).model_dump()
     assert {**shown, "station": None} == {**defaults, "station": None}
 
 
@@ -41,7 +41,7 @@ def test_windows_text_relative_paths_and_the_command_line(tmp_path):
         ("[radio]\nlna_gain = 8", r"'radio.lna_gain' \(did you mean radio.lna_gain_db\?\)"),
         ("[evidense]\naudio = false", r"'evidense' \(did you mean evidence\?\)"),
         ("[mqtt]\nurl = 'mqtt://localhost'\npasword = 'hunter2'", "did you mean mqtt.password"),
-        ("[evidence]\naudio = 'no'", "evidence.audio: .* boolean"),
+        ("[evidence]\naudio = 'maybe'", "evidence.audio: .* boolean"),
         ("[log]\nmax_age_days = 0", "log.max_age_days: .* greater than 0"),
         ("[log]\nmax_mb = inf", "log.max_mb: .* finite"),
         ("radio = 'none'", r"radio: must be a section, \[radio\]"),

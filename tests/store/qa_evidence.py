@@ -12,7 +12,7 @@ from gnuradio.drodetect.errors import BlockError
 from gnuradio.drodetect.recordings.iq_file import open_iq
 from gnuradio.drodetect.records import Event, Health, SeenLink, Window
 from gnuradio.drodetect.station.supervisor import ScoreWatchdog
-from gnuradio.drodetect.store.evidence import Evidence, IqExcerpts, SoundHistory
+from gnuradio.drodetect.store.evidence import EvidenceCollector, IqExcerpts, SoundHistory
 from gnuradio.drodetect.store.evidence_store import EvidenceStore
 from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.run import Run
@@ -23,13 +23,15 @@ RATE_HZ = 8000
 
 @pytest.fixture
 def keep(tmp_path):
-    """Plays a story to an Evidence, and returns the names of the files that are left."""
+    """Plays a story to a collector, and returns the names of the files that are left."""
 
     def run(story, **limits):
         with Log(tmp_path / "log.sqlite") as log:
             troubles = []
             store = EvidenceStore(tmp_path / "evidence", log, Run(), troubles.append, **limits)
-            story(Evidence(store, SoundHistory(RATE_HZ, 1), IqExcerpts(8e6)))
+            collector = EvidenceCollector(store)
+            collector.sound, collector.excerpts = SoundHistory(RATE_HZ, 1), IqExcerpts(8e6)
+            story(collector)
             store.close(timeout_s=60)
         assert troubles == []
         return {path.name: path for path in (tmp_path / "evidence").glob("*/*")}
@@ -40,7 +42,7 @@ def keep(tmp_path):
 def long_visit(evidence):
     """Each second of sound holds its own number, and seconds 95 to 97 are lost."""
     for second in (*range(95), *range(98, 200)):
-        evidence.hear(Chunk(np.full((RATE_HZ, 1), second / 32768, np.float32), second))
+        evidence.take_sound(Chunk(np.full((RATE_HZ, 1), second / 32768, np.float32), second))
         evidence.handle(Window("audio", second, second + 1, 0, 0, ""))
         if second == 101:
             evidence.handle(Event(1, 100, 102, None, ("audio",), 1))
@@ -64,7 +66,7 @@ def test_the_iq_excerpt_is_of_the_link_and_of_one_dwell(keep):
         for number, center_mhz in enumerate([2410, 2420, 2430, 5800, 5820, 5840]):
             samples = noise(400_000, 2, 5, np.int8)
             samples[:, 0] = number
-            evidence.see(Chunk(samples, number / 10, True, center_mhz * 1e6))
+            evidence.take_iq(Chunk(samples, number / 10, True, center_mhz * 1e6))
             evidence.handle(link)
 
     (chunk,) = open_iq(keep(scan)["rf.sigmf-meta"]).chunks()
@@ -96,7 +98,7 @@ def test_a_clock_step_moves_utc_and_not_the_sensors_clock(monkeypatch):
 
 def test_samples_that_no_longer_become_scores_end_the_station():
     source = SimpleNamespace()
-    watchdog = ScoreWatchdog({"audio": source})
+    watchdog = ScoreWatchdog({"audio": SimpleNamespace(source=source)})
 
     def listen(until_s, state):
         source.readings = Readings(Health("audio", state), received_s=until_s)

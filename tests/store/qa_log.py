@@ -103,9 +103,9 @@ def test_another_file_is_refused_untouched(path, kind):
         path.write_bytes(path.read_bytes()[:5000])
     else:
         with closing(sqlite3.connect(path)) as other:
-            other.executescript("CREATE TABLE mine (x); PRAGMA user_version = 2")
+            other.executescript("CREATE TABLE mine (x); PRAGMA user_version = 3")
     before = path.read_bytes()
-    cause = {"newer": "log format 2 needs a newer", "cut short": "cannot open the log"}
+    cause = {"newer": "log format 3 needs a newer", "cut short": "cannot open the log"}
     for opener in (Log, LogReader):
         with pytest.raises(InputError, match=cause.get(kind, "not a drodetect log")):
             opener(path)

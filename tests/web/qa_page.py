@@ -5,12 +5,13 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from gnuradio.drodetect.chunk import Chunk
-from gnuradio.drodetect.records import Health
+from gnuradio.drodetect.records import Health, SeenLink
 from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.log_reader import LogReader
 from gnuradio.drodetect.store.run import Place, Run
@@ -23,7 +24,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from support_browser import PHONE, browser, page  # noqa: F401
 from support_core import RATE, sound, write_sound
-from support_outputs import DIES_WITH_US, HOSTILE, alarm, serving, window
+from support_outputs import DIES_WITH_US, HOSTILE, Script, alarm, serving, window
 
 # ruff: noqa: F811
 
@@ -42,17 +43,14 @@ def station(tmp_path, monkeypatch):
     monkeypatch.setattr("gnuradio.drodetect.decision.status.SILENT_FOR_S", 600.0)
     run = Run(station=HOSTILE, place=Place(heading_deg=90))
     feed = LiveFeed(run)
-    with Log(tmp_path / "log") as log:
-
-        def tell(*records):
-            for record in records:
-                log.write(run, record)
-                feed.push(record)
-
+    with (
+        Log(tmp_path / "log") as log,
+        closing(Script(partial(log.write, run), feed.push)) as script,
+    ):
         address = PageAddress(port=0, token=TOKEN)
         with closing(PageServer(station_routes(feed, log.path), address)) as server:
             server.start()
-            yield SimpleNamespace(run=run, feed=feed, log=log, server=server, tell=tell)
+            yield SimpleNamespace(run=run, feed=feed, log=log, server=server, tell=script.push)
 
 
 def test_at_a_glance(page, station):
@@ -70,7 +68,7 @@ def test_at_a_glance(page, station):
     expect(page.locator("#name")).to_have_text(HOSTILE)
     assert page.locator("#audio").evaluate(BRIGHTEST_ROW) == pytest.approx(1000 / 4000, abs=0.02)
 
-    link = {"family": "droneid", "frequency_hz": 2414.5e6, "width_hz": 9e6, "strength_dbfs": -30}
+    link = SeenLink("droneid", 2414.5e6, 0, 9e6, -30, 9)
     station.tell(window(4.0, 5, azimuth_deg=45.0), window(4.0, 9, "rf", links=[link]), alarm())
     expect(headline).to_have_text("Drone")
     expect(page.locator("#bearing")).to_have_text("045°")
@@ -127,12 +125,12 @@ def test_events_on_a_phone(page, station, tmp_path):
 def test_serve_notices_a_station_that_has_frozen(page, tmp_path):
     script = """
 import sys, time
-from gnuradio.drodetect.records import Window
+from gnuradio.drodetect.records import Status
 from gnuradio.drodetect.store.log import Log, Run
 from gnuradio.drodetect import live_clock
 log, run = Log(sys.argv[1]), Run()
 while True:
-    log.write(run, Window("audio", live_clock.now_s() - 1, live_clock.now_s(), -5.0, 0.0, "m"))
+    log.write(run, Status(live_clock.now_s(), "clear", {}, None))
     time.sleep(0.5)
 """
     path = tmp_path / "log"

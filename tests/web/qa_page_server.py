@@ -9,9 +9,7 @@ import httpx
 import numpy as np
 import pytest
 from gnuradio.drodetect.chunk import Chunk
-from gnuradio.drodetect.decision.status import Watch
 from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.records import Health
 from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.run import Run
 from gnuradio.drodetect.web.columns import ColumnMaker
@@ -119,27 +117,6 @@ def test_evidence_can_be_sought_in_and_is_only_of_its_kind(client):
     assert client.get(f"{EVENT}/rf_picture").status_code == 404
     assert client.get("/api/state").json()["state"] == "finished"
     assert client.get("/api/history").json()["sensors"][0]["hours"] == pytest.approx(1 / 3600, 1e-3)
-
-
-RECORDS = [
-    *(window(1.0, sensor=sensor) for sensor in ("audio", "rf")),
-    *(Health(sensor, state) for sensor in ("audio", "rf") for state in ("ok", "degraded", "down")),
-]
-
-
-@given(st.lists(st.tuples(st.sampled_from(RECORDS), st.floats(0, 8)), max_size=20))
-def test_clear_needs_a_fresh_score_and_no_sensor_down(steps):
-    watch, now_s, scored_s, states = Watch(0.0, replay=False), 0.0, -np.inf, {}
-    for record, pause_s in steps:
-        watch.push(record, now_s)
-        if isinstance(record, Health):
-            states[record.sensor] = record.state
-        else:
-            scored_s = now_s
-        now_s += pause_s
-        if watch.state(now_s) == "clear":
-            assert now_s - scored_s <= 10 and "down" not in states.values()
-    assert watch.state(now_s + 11) == "deaf"
 
 
 @given(st.lists(st.integers(0, 500_000), max_size=8), st.booleans())

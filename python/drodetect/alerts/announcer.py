@@ -1,19 +1,16 @@
 """Decides which of a run's records become alerts, and holds them back during a silence."""
 
-import threading
-import time
 from pathlib import Path
 
-from ..decision.status import Watch
+from .. import live_clock
 from ..errors import InputError
-from ..records import Event, Health, Record, Window
+from ..records import FUSED, Event, Record, Status, Window, replace
 from ..store.log_reader import LogReader
 from ..store.run import Run
 from .messages import bearing_message, event_alert, sensor_alert, status_message
 from .outbox import Outbox
 
 STATUS_EVERY_S = 5.0
-_TICK_S = 0.5
 
 
 class Announcer:
@@ -22,78 +19,54 @@ class Announcer:
     """
 
     def __init__(self, run: Run, outbox: Outbox, log_path: Path | None = None) -> None:
-        self._run, self._outbox = run, outbox
-        self._log = LogReader(log_path) if log_path and not run.replay else None
-        self._watch = Watch(time.monotonic(), replay=run.replay)
+        self._run, self._outbox, self._log_path = run, outbox, log_path
         self._announced: Event | None = None
         self._announced_down: set[str] = set()
         self._health_alerts = 0
-        self._latest = (0.0, time.monotonic())
-        self._status: object = None
+        self._sent: object = None
         self._status_due_s = 0.0
-        self._lock = threading.Lock()
-        self._closing = threading.Event()
-        self._ticker = threading.Thread(target=self._tick, name="announcer", daemon=True)
-        if not run.replay:
-            self._ticker.start()
 
     def push(self, record: Record) -> None:
-        with self._lock:
-            self._watch.push(record, time.monotonic())
-            if isinstance(record, Window):
-                self._latest = (record.end_s, time.monotonic())
-                self._offer_bearing(record)
-                return
-            if isinstance(record, Health):
-                self._latest = (record.time_s, time.monotonic())
-            elif isinstance(record, Event) and record.end_s is not None and self._announced:
-                self._announced = None
-                self._outbox.put(event_alert(self._run, record))
-            self._review()
-
-    def close(self) -> None:
-        self._closing.set()
-        if self._ticker.is_alive():
-            self._ticker.join()
-        if self._log:
-            self._log.close()
-
-    def _tick(self) -> None:
-        while not self._closing.wait(_TICK_S):
-            with self._lock:
-                self._review()
-
-    def _offer_bearing(self, window: Window) -> None:
-        if not (self._announced and window.sensor == "audio" and window.detected):
+        if isinstance(record, Status):
+            self._review(record)
+        elif not self._announced:
             return
-        if message := bearing_message(self._run, self._announced, window):
+        elif isinstance(record, Event) and record.end_s is not None:
+            self._announced = None
+            self._outbox.put(event_alert(self._run, record))
+        elif isinstance(record, Window) and record.detected and record.sensor != FUSED:
+            self._offer_bearing(self._announced, record)
+
+    def _offer_bearing(self, event: Event, window: Window) -> None:
+        if message := bearing_message(self._run, event, window):
             self._outbox.offer(message)
 
     def _is_silenced(self) -> bool:
+        if self._log_path is None:
+            return False
         try:
-            return self._log is not None and self._log.current_silence() is not None
+            with LogReader(self._log_path) as log:
+                return log.current_silence() is not None
         except InputError:
             return False  # An unreadable log must not swallow an alarm.
 
-    def _review(self) -> None:
-        run, watch, now_s = self._run, self._watch, time.monotonic()
-        silenced = self._is_silenced()
-        if watch.event and not self._announced and not silenced:
-            self._announced = watch.event
-            self._outbox.put(event_alert(run, watch.event))
+    def _review(self, status: Status) -> None:
+        run, silenced = self._run, self._is_silenced()
+        if status.event and not self._announced and not silenced:
+            self._announced = status.event
+            self._outbox.put(event_alert(run, status.event))
 
-        sensors = watch.sensors(now_s)
-        for name, sensor in sensors.items():
+        for name, sensor in status.sensors.items():
             is_down = sensor.state == "down"
             if is_down == (name in self._announced_down) or (is_down and silenced):
                 continue
             self._announced_down ^= {name}
             self._health_alerts += 1
-            time_s = self._latest[0] + now_s - self._latest[1]
-            self._outbox.put(sensor_alert(run, self._health_alerts, name, sensor, time_s))
+            self._outbox.put(sensor_alert(run, self._health_alerts, name, sensor, status.time_s))
 
-        state = "silenced" if watch.event and not self._announced else watch.state(now_s)
-        status = (state, sensors, self._announced, silenced)
-        if not run.replay and (status != self._status or now_s >= self._status_due_s):
-            self._status, self._status_due_s = status, now_s + STATUS_EVERY_S
-            self._outbox.offer(status_message(run, *status[:3], silenced=silenced))
+        if not self._announced:
+            status = replace(status, event=None)
+        news = (replace(status, time_s=0.0), silenced)
+        if not run.replay and (news != self._sent or live_clock.now_s() >= self._status_due_s):
+            self._sent, self._status_due_s = news, live_clock.now_s() + STATUS_EVERY_S
+            self._outbox.offer(status_message(run, status, silenced=silenced))

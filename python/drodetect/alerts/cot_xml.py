@@ -3,7 +3,7 @@
 from datetime import datetime
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from ..decision.status import SENSOR_NAMES
+from ..sensors import device_name
 from ..store.run import iso_utc
 from .messages import Message
 
@@ -37,9 +37,7 @@ def cot_events(message: Message, radius_m: float) -> list[bytes]:
 
 
 def _status_text(status: Message) -> str:
-    sensors = (
-        f"{SENSOR_NAMES.get(name, name)} {s['state']}" for name, s in status["sensors"].items()
-    )
+    sensors = (f"{device_name(name)} {s['state']}" for name, s in status["sensors"].items())
     return ", ".join([status["state"].replace("_", " "), *sensors])
 
 

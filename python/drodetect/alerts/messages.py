@@ -1,13 +1,12 @@
 """The JSON messages that a station sends. docs/alerts.md describes their fields."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from ..decision.status import SENSOR_NAMES, SensorState
-from ..records import Event, Window
+from ..records import Event, SensorStatus, Status, Window, to_json
 from ..reports.lines import printable
+from ..sensors import device_name
 from ..store.run import Run, compass_bearing_deg, iso_utc
 
 FORMAT_VERSION = 1
@@ -38,16 +37,11 @@ def _alert(run: Run, kind: str, id_: str, time_s: float, text: str, **fields: ob
 
 def event_fields(run: Run, event: Event) -> Message:
     return {
-        **event.details,
+        **to_json(event),
         "id": run.event_id(event.number),
         "start": iso_utc(run.utc(event.start_s)),
         "alarm": iso_utc(run.utc(event.alarm_s)),
         "end": None if event.end_s is None else iso_utc(run.utc(event.end_s)),
-        "start_s": event.start_s,
-        "alarm_s": event.alarm_s,
-        "end_s": event.end_s,
-        "sensors": list(event.sensors),
-        "peak_probability": event.peak_probability,
         "bearing_deg": compass_bearing_deg(event.azimuth_deg, run.place.heading_deg),
     }
 
@@ -59,20 +53,22 @@ def event_alert(run: Run, event: Event) -> Message:
         return _alert(run, "alarm_end", f"{fields['id']}-end", event.end_s, text, event=fields)
     text = "drone detected"
     if event.sensors:
-        text += " by " + " and ".join(SENSOR_NAMES.get(name, name) for name in event.sensors)
+        text += " by " + " and ".join(map(device_name, event.sensors))
     if fields["bearing_deg"] is not None:
         text += f", bearing {round(fields['bearing_deg']) % 360:03d}°"
     return _alert(run, "alarm", f"{fields['id']}-alarm", event.alarm_s, text, event=fields)
 
 
-def sensor_alert(run: Run, number: int, sensor: str, state: SensorState, time_s: float) -> Message:
+def sensor_alert(run: Run, number: int, sensor: str, state: SensorStatus, time_s: float) -> Message:
     is_down = state.state == "down"
-    text = f"{SENSOR_NAMES.get(sensor, sensor)} is {'down' if is_down else 'back'}"
+    text = f"{device_name(sensor)} is {'down' if is_down else 'back'}"
     if state.detail:
         text += f" ({state.detail})"
     kind = "sensor_down" if is_down else "sensor_up"
     id_ = f"{run.id}-health-{number}"
-    return _alert(run, kind, id_, time_s, text, sensor=sensor, **asdict(state))
+    return _alert(
+        run, kind, id_, time_s, text, sensor=sensor, state=state.state, detail=state.detail
+    )
 
 
 def bearing_message(run: Run, event: Event, window: Window) -> Message | None:
@@ -89,15 +85,14 @@ def bearing_message(run: Run, event: Event, window: Window) -> Message | None:
     )
 
 
-def status_message(
-    run: Run, state: str, sensors: Mapping[str, SensorState], event: Event | None, *, silenced: bool
-) -> Message:
+def status_message(run: Run, status: Status, *, silenced: bool) -> Message:
+    """A status of "drone" whose event is left out is that of a drone during a silence."""
     return _message(
         run,
         "status",
         time.time(),
-        state=state,
+        state="silenced" if status.state == "drone" and not status.event else status.state,
         silenced=silenced,
-        sensors={name: asdict(sensor) for name, sensor in sensors.items()},
-        event=event and event_fields(run, event),
+        sensors=to_json(status)["sensors"],
+        event=status.event and event_fields(run, status.event),
     )

@@ -8,10 +8,8 @@ from pathlib import Path
 
 from paho.mqtt.client import MQTTMessageInfo
 
-from ..records import Record
 from ..store.run import Run, check_station_name
 from .address import TlsFiles
-from .announcer import Announcer
 from .broker import TOPIC_ROOT, Broker
 from .home_assistant import discovery_configs
 from .messages import Message
@@ -42,7 +40,6 @@ class MqttPublisher(Outbox):
         self._prefix = f"{TOPIC_ROOT}/{self._station}"
         self._home_assistant = home_assistant
         self._recent: deque[Message] = deque(maxlen=_RECENT_ALERTS)
-        self._replay: tuple[Run, Announcer] | None = None
         self._was_connected = False
         # With a fixed id a restarted station replaces its dead connection, will and all.
         client_id = f"drodetect-{self._station or 'replay-' + os.urandom(4).hex()}"
@@ -57,13 +54,6 @@ class MqttPublisher(Outbox):
         if self._thread.ident is None and not self._closed:
             self._broker.start()
         super().start()
-
-    def publish(self, run: Run, record: Record) -> None:
-        """For replays, one after another, outside a flowgraph."""
-        self.start()
-        if self._replay is None or self._replay[0] is not run:
-            self._replay = (run, Announcer(run, self))
-        self._replay[1].push(record)
 
     def finish(self) -> None:
         """A broker that never answered is an error, even when there was nothing to tell it."""

@@ -1,5 +1,6 @@
 """Base classes that keep the scheduler's traps out of our Python blocks."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from .tags import END, chunks_of, tags_of
 
 WORK_DONE = -1
 _IN = pmt.intern("in")
+_TICK, _TICK_S = pmt.intern("tick"), 0.5
 _SYSTEM = pmt.intern("system")
 _DONE = pmt.cons(pmt.intern("done"), pmt.from_long(1))
 
@@ -110,6 +112,7 @@ class ChunkSource(GuardedBlock):
         super().__init__(name, outputs=[item], port=port)
         # Python costs tens of microseconds a call, so calls must be long.
         self.set_min_output_buffer(0, buffer_items)
+        self.item = item
         self._unsent: NDArray[Any] = np.empty(0)
 
     def next_chunk(self) -> Chunk | None:
@@ -186,7 +189,10 @@ class ChunkSink(GuardedBlock):
 
 
 class MessageBlock(GuardedBlock):
-    """Handles the records that arrive at `in`, every one of them. Subclasses override `handle`."""
+    """Handles the records that arrive at `in`, every one of them. Subclasses override `handle`.
+
+    With `ticks`, `tick` is called twice a second, on the same thread.
+    """
 
     def __init__(
         self,
@@ -195,8 +201,11 @@ class MessageBlock(GuardedBlock):
         outputs: Sequence[np.dtype[Any]] = (),
         port: str | None = None,
         sensor: str | None = None,
+        ticks: bool = False,
     ) -> None:
         super().__init__(name, outputs=outputs, port=port, sensor=sensor)
+        self._ticks = ticks
+        self._stopped = threading.Event()
         self.ended_producers = 0
         self.message_port_register_in(_IN)
         self.set_msg_handler(_IN, self._on_message)
@@ -208,6 +217,19 @@ class MessageBlock(GuardedBlock):
 
     def handle_chain_state(self, state: ChainState) -> None:
         """Only blocks wired straight to a chain get these."""
+
+    def tick(self) -> None:
+        raise NotImplementedError
+
+    def start(self) -> bool:
+        if self._ticks:
+            self._stopped = threading.Event()
+            threading.Thread(target=self._send_ticks, args=[self._stopped], daemon=True).start()
+        return super().start()
+
+    def stop(self) -> bool:
+        self._stopped.set()
+        return super().stop()
 
     def receive(self, message: Any) -> None:
         """Decode a message and hand it on. Override to treat messages as they are."""
@@ -221,8 +243,15 @@ class MessageBlock(GuardedBlock):
         """Override in a block with several producers."""
         return self.ended_producers == 0
 
+    def _send_ticks(self, stopped: threading.Event) -> None:
+        while not stopped.wait(_TICK_S):
+            self._post(_IN, _TICK)
+
     def _on_message(self, message: Any) -> None:
-        if not self._failed:
+        if pmt.eq(message, _TICK):
+            if self._ticks and not (self._failed or self._finished):
+                self.guard(self.tick)
+        elif not self._failed:
             self.guard(self.receive, message)
         self._end_if_drained()
 

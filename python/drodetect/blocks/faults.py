@@ -8,13 +8,14 @@ as a program that Companion generated, the process ends with a message and a non
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from gnuradio import gr
 
 from ..errors import BlockError, DrodetectError
 
+_TICK_S = 0.1
+_DRAIN_S = 1.5
 _STOP_DEADLINE_S = 2.0
 _listeners: list[Callable[[DrodetectError], None]] = []
 
@@ -34,18 +35,17 @@ def report_fault(block_name: str, error: BaseException) -> None:
         os._exit(fault.exit_status)
 
 
-@contextmanager
-def faults_to(listener: Callable[[DrodetectError], None]) -> Iterator[None]:
-    """Send faults to `listener`, which is called on the failing block's thread."""
-    _listeners.append(listener)
-    try:
-        yield
-    finally:
-        _listeners.remove(listener)
+def run(
+    flowgraph: gr.top_block,
+    *,
+    until: Callable[[], bool] | None = None,
+    drain: Callable[[], object] | None = None,
+) -> None:
+    """Run a flowgraph to its end, and raise the first fault in a drodetect block.
 
-
-def run(flowgraph: gr.top_block) -> None:
-    """Run a flowgraph to its end, and raise the first fault in a drodetect block."""
+    `until` is asked ten times a second whether to stop. `drain` then ends the sources, so that
+    what is on its way is still handled.
+    """
     faults: list[DrodetectError] = []
     over = threading.Event()
 
@@ -59,13 +59,20 @@ def run(flowgraph: gr.top_block) -> None:
         over.set()
 
     waiter = threading.Thread(target=wait, daemon=True)
-    with faults_to(fail):
-        flowgraph.start()
-        waiter.start()
-        try:
-            over.wait()
-        finally:
-            flowgraph.stop()
-            waiter.join(_STOP_DEADLINE_S)
+    _listeners.append(fail)
+    flowgraph.start()
+    waiter.start()
+    is_over = False
+    try:
+        while not is_over:
+            is_over = over.wait(_TICK_S)
+            is_over |= not faults and until is not None and until()
+    finally:
+        if drain:
+            drain()
+            waiter.join(_DRAIN_S)
+        flowgraph.stop()
+        waiter.join(_TICK_S if drain else _STOP_DEADLINE_S)
+        _listeners.remove(fail)
     if faults:
         raise faults[0]

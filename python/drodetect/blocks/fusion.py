@@ -1,18 +1,16 @@
 """The block where the chains meet."""
 
-import time
-
 from ..decision.events import EventRule
 from ..decision.fusion import Fusion, FusionRule
-from ..records import ChainState, Health, Record, Window
+from ..records import ChainState, Record
 from .base import MessageBlock
 
 
 class fusion(MessageBlock):
-    """Scores and health into `in`; those, fused windows and events out of `records`, in time order.
+    """Scores and health into `in`; those, fused windows, events and status out of `records`.
 
     A sensor that is down, or has said nothing for `patience_s` of real time, is not waited for
-    until it speaks again. With 0, patience never runs out, so a replay decides alike anywhere.
+    until it speaks again. With 0, real time plays no part, so a replay decides alike anywhere.
     """
 
     def __init__(
@@ -21,35 +19,22 @@ class fusion(MessageBlock):
         event_rule: EventRule | None = None,
         patience_s: float = 3.0,
     ) -> None:
-        super().__init__("fusion", port="records")
-        self._fusion = Fusion(rule, event_rule)
-        self._patience_s = patience_s
-        self._last_heard: dict[str, float] = {}
-        self._running: set[str] = set()
+        super().__init__("fusion", port="records", ticks=patience_s > 0)
+        self._fusion = Fusion(rule, event_rule, patience_s)
+        self._running: dict[str, bool] = {}
 
     def handle_chain_state(self, state: ChainState) -> None:
-        self._last_heard[state.sensor] = time.monotonic()
-        if state.running:
-            self._running.add(state.sensor)
-            self._fusion.wait_for(state.sensor)
-        else:
-            self._running.discard(state.sensor)
-            self.publish(self._fusion.go_on_without(state.sensor))
+        self._running[state.sensor] = state.running
+        self.publish(self._fusion.push(state))
 
     def handle(self, record: Record) -> None:
-        if not isinstance(record, Window):
-            self.publish([record])
-            if isinstance(record, Health) and record.state == "down":
-                self.publish(self._fusion.go_on_without(record.sensor))
-            return
-        now = self._last_heard[record.sensor] = time.monotonic()
         self.publish(self._fusion.push(record))
-        for sensor, heard in self._last_heard.items():
-            if 0 < self._patience_s < now - heard:
-                self.publish(self._fusion.go_on_without(sensor))
+
+    def tick(self) -> None:
+        self.publish(self._fusion.tick())
 
     def expects_more(self) -> bool:
-        return bool(self._running) or self.ended_producers < len(self._last_heard)
+        return any(self._running.values()) or self.ended_producers < len(self._running)
 
     def finish(self) -> None:
         self.publish(self._fusion.finish())

@@ -1,5 +1,6 @@
 """The RF chain's second half: surveys in, windows out."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,17 @@ from .base import MessageBlock
 
 def survey_from_message(message: Any) -> Survey:
     return Survey.from_values(pmt.f64vector_elements(pmt.cdr(message)))
+
+
+class SurveySink(MessageBlock):
+    """Calls `receiver` with each survey that arrives at `in`."""
+
+    def __init__(self, receiver: Callable[[Survey], object]) -> None:
+        super().__init__("survey_sink")
+        self._receiver = receiver
+
+    def receive(self, message: Any) -> None:
+        self._receiver(survey_from_message(message))
 
 
 class link_scorer(MessageBlock):

@@ -35,7 +35,7 @@ class rf_chain(Chain):
         except ValueError as error:
             raise InputError(f"{model}: the model's front end is unusable ({error})") from error
         super().__init__("rf_chain", finder.input_signature())
-        self._finder, self._scorer = finder, scorer
+        self._finder, self._scorer, self.psd_settings = finder, scorer, psd
         self.connect(self, finder)
         self.msg_connect(finder, "surveys", scorer, "in")
         self.expose(finder, "surveys")

@@ -7,7 +7,7 @@ import numpy as np
 import pmt
 from numpy.typing import NDArray
 
-from ..records import Event, Health, Record, Window
+from ..records import Record, Status, Window
 from .base import MessageBlock
 
 _SENSORS = ("audio", "rf", "fused")
@@ -26,8 +26,6 @@ class score_traces(MessageBlock):
         )
         self._traces = np.zeros((len(_SENSORS), points), np.float32)
         self._latest: dict[str, tuple[float, float]] = {}
-        self._down: set[str] = set()
-        self._alarm = False
         self._lamps: dict[str, bool] = {}
         self._drawn = time.monotonic()
         self.set_output_multiple(_COPIES)
@@ -35,18 +33,16 @@ class score_traces(MessageBlock):
             self.message_port_register_out(pmt.intern(port))
 
     def handle(self, record: Record) -> None:
-        if isinstance(record, Event):
-            self._alarm = record.end_s is None
-        elif isinstance(record, Health):
-            (self._down.add if record.state == "down" else self._down.discard)(record.sensor)
+        if isinstance(record, Status):
+            self._light("alarm", record.state == "drone")
+            states = {sensor.state for sensor in record.sensors.values()}
+            self._light("listening", record.state in ("clear", "drone") and "down" not in states)
         elif isinstance(record, Window):
             self._latest[record.sensor] = time.monotonic(), record.probability
 
     def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
         now = time.monotonic()
         fresh = {sensor: p for sensor, (heard, p) in self._latest.items() if now - heard < _STALE_S}
-        self._light("alarm", self._alarm)
-        self._light("listening", bool(fresh) and not self._down)
         due = int((now - self._drawn) / _POINT_S)
         if due == 0:
             return 0

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from ..station.stopping import stop_on_signals
 from .live_options import device_options, settings_of
 from .options import FILE, Number, json_option
+from .stopping import stop_on_signals
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -34,11 +34,11 @@ def command(
     stop = stop_on_signals()
     from ..reports.lines import printable
     from ..station.checkup import check_up
-    from ..station.sensors import find_sensors
+    from ..station.station import find_inputs
 
     settings = settings_of(config, options)
     failed = False
-    for result in check_up(settings, find_sensors(settings), seconds, folder, stop):
+    for result in check_up(settings, find_inputs(settings), seconds, folder, stop):
         failed |= result.verdict == "failed"
         if as_json:
             click.echo(json.dumps({"type": "check", **result._asdict()}))

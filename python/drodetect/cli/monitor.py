@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from ..station.stopping import stop_on_signals
 from .live_options import FEATURES_HELP, device_options, settings_of
 from .options import FILE, POSITIVE, json_option, model_options, say
+from .stopping import stop_on_signals
 
 
 @click.command("monitor")
@@ -47,15 +47,14 @@ def command(
             "a service cannot --record: it would find the folder used on restart"
         )
     stop = stop_on_signals()
-    from ..station.output_settings import PageSection
-    from ..station.sensors import find_sensors
-    from ..station.station import Station
+    from ..station.settings import PageSettings
+    from ..station.station import Station, find_inputs
     from ..station.systemd import unit_text
 
     settings = settings_of(config, options)
     if page and settings.page is None:
-        settings = settings.model_copy(update={"page": PageSection()})
-    with Station(settings, find_sensors(settings), say) as station:
+        settings = settings.model_copy(update={"page": PageSettings()})
+    with Station(settings, find_inputs(settings), say, features_only=features) as station:
         if systemd_unit:
             arguments = sys.argv[sys.argv.index("monitor") + 1 :]
             arguments.remove("--systemd-unit")
@@ -63,6 +62,6 @@ def command(
             return
         station.open_outputs()
         if folder:
-            station.record_to(folder, features_only=features)
+            station.record_to(folder)
         view = "json" if as_json else "panel" if sys.stdout.isatty() else "lines"
         station.watch(stop, view, seconds)

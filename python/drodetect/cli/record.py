@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from ..station.stopping import stop_on_signals
 from .live_options import FEATURES_HELP, device_options, settings_of
 from .options import FILE, POSITIVE, say
+from .stopping import stop_on_signals
 
 
 @click.command("record")
@@ -33,19 +33,17 @@ def command(
     """
     stop = stop_on_signals()
     from ..recordings.writer import require_unused
+    from ..sensors import SENSORS
     from ..station.acquisition import open_together, record
-    from ..station.sensors import find_sensors
+    from ..station.station import find_inputs
 
     require_unused(folder)
     settings = settings_of(config, options)
     # A sensor that was asked for by any setting must be there. Otherwise, take what is plugged in.
-    sections = {"audio": settings.microphone, "rf": settings.radio}
-    required = {sensor for sensor, section in sections.items() if section.model_fields_set}
-    sensors = open_together(find_sensors(settings), required, stop, say)
+    required = {sensor for sensor in SENSORS if settings.of(sensor).model_fields_set}
     record(
         folder,
-        settings,
-        sensors,
+        open_together(find_inputs(settings), required, stop, say),
         stop,
         say,
         seconds=seconds,

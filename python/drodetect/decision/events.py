@@ -32,31 +32,33 @@ class EventTracker:
         self._count = 0
         self._windows_seen = 0
         self._run: list[Window] = []
-        self._open: Event | None = None
+        self.open: Event | None = None
         self._last_detected_s = 0.0
         self._last_sustained_s = 0.0
 
     def push(self, window: Window) -> list[Event]:
         """The announcements that this window causes."""
         self._windows_seen += 1
-        announcements = []
-        if self._open and window.start_s - self._last_sustained_s >= self._rule.release_s:
-            announcements += self.finish()
-        if self._open is None:
+        announcements = self.pass_time(window.start_s)
+        if self.open is None:
             return announcements + self._watch(window)
-        if window.margin >= self._rule.sustain_margin:
-            self._last_sustained_s = window.end_s
-            if window.detected:
-                self._extend(self._open, window)
-        elif window.end_s - self._last_sustained_s >= self._rule.release_s:
-            return self.finish()
+        if window.margin < self._rule.sustain_margin:
+            return self.pass_time(window.end_s)
+        self._last_sustained_s = window.end_s
+        if window.detected:
+            self._extend(self.open, window)
         return []
+
+    def pass_time(self, time_s: float) -> list[Event]:
+        """The announcements that this time causes, when it has come with no window."""
+        is_over = self.open and time_s - self._last_sustained_s >= self._rule.release_s
+        return self.finish() if is_over else []
 
     def finish(self) -> list[Event]:
         """End the open event, if there is one."""
         sure = sum(window.margin >= self._rule.brief_margin for window in self._run)
-        late = [self._begin()] if not self._open and 0 < sure == self._windows_seen else []
-        event, self._open = self._open, None
+        late = [self._begin()] if not self.open and 0 < sure == self._windows_seen else []
+        event, self.open = self.open, None
         self._run.clear()
         return [*late, replace(event, end_s=self._last_detected_s)] if event else []
 
@@ -92,13 +94,14 @@ class EventTracker:
             event = replace(event, airframe=window.airframe)
         families = {link.family for link in window.links or ()}
         self._last_detected_s = window.end_s
-        self._open = replace(
+        self.open = replace(
             event,
             sensors=tuple(sorted({*event.sensors, *(window.sensors or [window.sensor])})),
             peak_probability=max(event.peak_probability, window.probability),
             link_families=tuple(sorted(families.union(event.link_families))),
+            origin=max(event.origin, window.origin),
         )
-        return self._open
+        return self.open
 
 
 def find_events(windows: Iterable[Window], rule: EventRule | None = None) -> list[Event]:

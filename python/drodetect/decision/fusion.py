@@ -2,13 +2,16 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from ..records import FUSED, Event, Record, Window, replace
+from .. import live_clock
+from ..records import FUSED, ChainState, Event, Health, Record, Status, Window, replace
 from .events import EventRule, EventTracker
 from .fusion_rule import FusionRule
+from .status import StatusTracker
 
+STATUS_EVERY_S = 1.0
 _SAME_TIME_S = 1e-6
 
 
@@ -45,6 +48,7 @@ def _fuse(moment: Moment, rule: FusionRule) -> tuple[Window, float]:
         for name, value in window.optional_fields().items()
         if name != "spans"
     }
+    details["origin"] = max(window.origin for window in windows)
     details["sensors"] = tuple(sorted(window.sensor for window in witnesses))
     model = "+".join(sorted(window.model for window in windows))
     start_s, threshold = windows[0].start_s, windows[0].threshold
@@ -86,9 +90,10 @@ class Aligner:
     def sensor_count(self) -> int:
         return len(self._queues)
 
-    def wait_for(self, sensor: str) -> None:
+    def wait_for(self, sensor: str, is_awaited: bool = True) -> None:
+        """Decide nothing ahead of this sensor, or go on without it until its next window."""
         self._queues.setdefault(sensor, deque())
-        self.awaited.add(sensor)
+        (self.awaited.add if is_awaited else self.awaited.discard)(sensor)
 
     def push(self, window: Window) -> None:
         self.wait_for(window.sensor)
@@ -112,39 +117,94 @@ class Aligner:
 
 
 class Fusion:
-    """Gives the same records in the same order, however the sensors' windows interleave."""
+    """From the chains' records to those with fused windows, events and status among them.
 
-    def __init__(self, rule: FusionRule | None = None, event_rule: EventRule | None = None) -> None:
+    Windows and events come in the same order, however the sensors' windows interleave. With a
+    `patience_s`, the run is live: call `tick` often, and time passes on `clock` too.
+    """
+
+    def __init__(
+        self,
+        rule: FusionRule | None = None,
+        event_rule: EventRule | None = None,
+        patience_s: float = 0.0,
+        clock: Callable[[], float] = live_clock.now_s,
+    ) -> None:
         rule = rule or FusionRule()
+        self._patience_s, self._clock = patience_s, clock if patience_s else lambda: 0.0
         self._tracker = FusedTracker(rule, event_rule)
         self._aligner = Aligner(rule.hold_s)
+        self._states = StatusTracker(self._clock())
+        self._heard_s: dict[str, float] = {}
+        self._latest = (0.0, self._clock())
+        """The newest time on the recording's clock, and the live clock's when it was told."""
+        self._status: Status | None = None
+        self._status_due_s = 0.0
 
-    def wait_for(self, sensor: str) -> None:
-        """Decide nothing ahead of this sensor."""
-        self._aligner.wait_for(sensor)
+    def push(self, record: Record | ChainState) -> list[Record]:
+        """The records that are now decided."""
+        now_s = self._clock()
+        if isinstance(record, Window):
+            self._heard_s[record.sensor] = now_s
+            self._aligner.push(record)
+            return self._advance()
+        if isinstance(record, ChainState):
+            self._heard_s[record.sensor] = now_s
+            self._states.push(record, now_s)
+            self._aligner.wait_for(record.sensor, record.running)
+            return self._advance()
+        if isinstance(record, Health):
+            self._states.push(record, now_s)
+            self._latest = max(self._latest, (record.time_s, now_s))
+            if record.state == "down":
+                self._aligner.awaited.discard(record.sensor)
+        return [record, *self._advance(), *self._changed_status()]
 
-    def go_on_without(self, sensor: str) -> list[Record]:
-        """Stop waiting for a sensor, until it gives another window."""
-        self._aligner.awaited.discard(sensor)
-        return self._advance()
-
-    def push(self, window: Window) -> list[Record]:
-        """The windows, fused windows and events that are now decided."""
-        self._aligner.push(window)
-        return self._advance()
+    def tick(self) -> list[Record]:
+        """What the passing of time decides."""
+        records = self._advance()
+        if not self._states.is_listening(self._clock()):
+            records += self._tracker.pass_time(self._time_s)
+        return records + self._changed_status()
 
     def finish(self) -> list[Record]:
         """Decide what is left, and end any open event."""
         self._aligner.awaited.clear()
-        return [*self._advance(), *self._tracker.finish()]
+        records = self._advance()
+        for event in self._tracker.finish():
+            records += [event, *self._changed_status(event if event.end_s is None else None)]
+        return records
+
+    @property
+    def _time_s(self) -> float:
+        return self._latest[0] + self._clock() - self._latest[1]
 
     def _advance(self) -> list[Record]:
+        now_s = self._clock()
+        self._aligner.awaited -= {
+            sensor
+            for sensor, heard_s in self._heard_s.items()
+            if now_s - heard_s > self._patience_s
+        }
         records: list[Record] = []
         for due, moment in self._aligner.advance():
             records += due
+            for window in due:
+                self._states.push(window, now_s)
+            self._latest = max(self._latest, (moment.now_s, now_s))
             if self._aligner.sensor_count == 1:
                 records += self._tracker.push(due[0])
             else:
                 fused, announcements = self._tracker.decide(moment)
                 records += [fused, *announcements]
+            records += self._changed_status()
         return records
+
+    def _changed_status(self, late_event: Event | None = None) -> list[Record]:
+        before, event = self._status, late_event or self._tracker.open
+        status = self._states.status(self._time_s, event, self._clock())
+        is_due = self._clock() >= self._status_due_s
+        if before and replace(status, time_s=before.time_s) == before and not is_due:
+            return []
+        self._status, self._status_due_s = status, self._clock() + STATUS_EVERY_S
+        return [status]

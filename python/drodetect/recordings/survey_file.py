@@ -20,15 +20,15 @@ class SurveyWriter:
         self._file = GrowingFile(path)
 
     def write(self, chunk: Chunk) -> None:
-        self._append(self._surveyor.push(chunk))
+        self.append(self._surveyor.push(chunk))
 
     def close(self) -> None:
         try:
-            self._append(self._surveyor.finish())
+            self.append(self._surveyor.finish())
         finally:
             self._file.close()
 
-    def _append(self, surveys: list[Survey]) -> None:
+    def append(self, surveys: list[Survey]) -> None:
         lines = (json.dumps(survey.to_json(), separators=(",", ":")) + "\n" for survey in surveys)
         self._file.append("".join(lines).encode())
 

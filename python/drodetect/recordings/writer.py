@@ -9,6 +9,7 @@ import numpy as np
 
 from ..chunk import Chunk, SampleClock
 from ..errors import InputError
+from ..rf.survey import Survey
 from .folder import (
     AUDIO_FILE,
     AUDIO_TIMES_FILE,
@@ -112,6 +113,11 @@ class RecordingWriter:
     def write_iq(self, chunk: Chunk) -> None:
         """Append ci8 samples."""
         self._iq.write(chunk)
+
+    def write_survey(self, survey: Survey) -> None:
+        """In place of `write_iq`, with `features_only`, where the IQ is already being surveyed."""
+        assert isinstance(self._iq, SurveyWriter)
+        self._iq.append([survey])
 
     def close(self) -> None:
         with self._files:

@@ -10,7 +10,7 @@ from typing import TextIO
 from jinja2 import Environment, StrictUndefined
 
 from .. import __version__
-from ..decision.status import SENSOR_NAMES
+from ..sensors import device_name
 from ..store.listening import Listening, listening
 from ..store.log_reader import LogReader, Row
 from ..store.run import iso_utc
@@ -44,7 +44,7 @@ def write_report(
     environment.filters |= {
         "utc": lambda utc: iso_utc(utc)[:19].replace("T", " "),
         "duration": _duration,
-        "sensor": lambda name: SENSOR_NAMES.get(name, name),
+        "sensor": device_name,
     }
     template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     period = (since_utc, until_utc)

@@ -11,32 +11,28 @@ from typing import NamedTuple
 from gnuradio import gr
 
 from .. import __version__, live_clock
-from ..blocks.record_sink import record_sink
-from ..decision.status import SENSOR_NAMES
 from ..devices.arrival import RATE_TOLERANCE
 from ..devices.microphone import list_inputs
 from ..devices.microphone_choice import Input
 from ..devices.process import DeviceError
 from ..devices.reader import Readings
 from ..records import Health, Record, Window
+from ..sensors import SENSORS
+from .flowgraph import Inputs
 from .recorder import free_bytes
-from .sensors import Sensors, detector_flowgraph
 from .settings import Settings
+from .station import live_flowgraph
 from .supervisor import supervise
 
-_DRIVERS = {"audio": ("pyaudio", "python3-pyaudio"), "rf": ("osmosdr", "gr-osmosdr")}
 _OPENING_LIMIT_S = 20.0
 _FEATURE_BYTES_PER_S = 100_000
 _LEAST_IDLE = 0.15
-# Below these, the converter's own noise rivals the signal's. Above, peaks clip.
-_USEFUL_DBFS = {"audio": (-80.0, -12.0), "rf": (-40.0, -12.0)}
-_GAIN_CONTROL = {"audio": "the capture level (alsamixer)", "rf": "lna_gain_db and vga_gain_db"}
 # By words in a health's detail.
 _ADVICE = {
     "absent": "Plug it in, or leave it out with {option} none.",
     "cannot open": "Close any program that is using it. Your user needs the group {group}.",
     "constant": "Unmute it, or unplug it and plug it in again.",
-    "clipping": "Lower {gain}, or move away from what overloads it.",
+    "clipping": "Lower {gain_control}, or move away from what overloads it.",
     "wrong rate": "Give it a USB port of its own, or set a sample_rate_hz that it offers.",
     "lost samples": "Give it a USB port of its own, with a short cable, and close busy programs.",
     "not keeping up": "Close busy programs, use mains power, or lower the radio's sample_rate_hz.",
@@ -59,25 +55,26 @@ def _judged(fine: bool, subject: str, finding: str, advice: str) -> Finding:
 
 
 def check_up(
-    settings: Settings, sensors: Sensors, seconds: float, folder: Path, stop: threading.Event
+    settings: Settings, inputs: Inputs, seconds: float, folder: Path, stop: threading.Event
 ) -> Iterator[Finding]:
-    flowgraph = detector_flowgraph(settings, sensors)
+    flowgraph = live_flowgraph(settings, inputs)
     yield Finding("ok", "install", f"drodetect {__version__} on GNU Radio {gr.version()}")
-    for module, package in map(_DRIVERS.__getitem__, sensors.sources):
-        if find_spec(module) is None:
-            yield Finding("failed", "install", f"{module} is missing", f"apt install {package}")
-    if sensors.microphone:
+    for row in map(SENSORS.__getitem__, inputs):
+        if row.driver and find_spec(row.driver) is None:
+            advice = f"apt install {row.package}"
+            yield Finding("failed", "install", f"{row.driver} is missing", advice)
+    if "audio" in inputs:
         with suppress(DeviceError):  # The microphone's own check reports it.
             yield check_inputs(list_inputs())
-    trial = _Trial(sensors, seconds, stop)
-    flowgraph.add_output(record_sink(trial.handle))
-    supervise(flowgraph, sensors.sources, stop, trial.tick)
-    for sensor, source in sensors.sources.items():
-        yield from _check_sensor(sensor, trial, source.reader.device.sample_rate_hz)
+    trial = _Trial(inputs, seconds, stop)
+    flowgraph.add_receiver(trial.handle)
+    supervise(flowgraph, inputs, stop, trial.tick)
+    for sensor, given in inputs.items():
+        yield from _check_sensor(sensor, trial, given.sample_rate_hz)
     if trial.idle is not None:
         finding = f"{trial.idle:.0%} of {os.cpu_count()} cores spare while detecting"
         yield _judged(trial.idle > _LEAST_IDLE, "processor", finding, _ADVICE["not keeping up"])
-    yield _check_disk(folder, sensors)
+    yield _check_disk(folder, inputs)
 
 
 def check_inputs(inputs: list[Input], cards: Path = Path("/proc/asound/cards")) -> Finding:
@@ -96,8 +93,9 @@ def check_inputs(inputs: list[Input], cards: Path = Path("/proc/asound/cards")) 
 class _Trial:
     """Lets the detector run until each sensor has listened for `seconds`, or has failed."""
 
-    def __init__(self, sensors: Sensors, seconds: float, stop: threading.Event) -> None:
-        self._sources, self._seconds, self._stop = sensors.sources, seconds, stop
+    def __init__(self, inputs: Inputs, seconds: float, stop: threading.Event) -> None:
+        self._sources = {sensor: given.source for sensor, given in inputs.items()}
+        self._seconds, self._stop = seconds, stop
         self._deadline_s = live_clock.now_s() + seconds + _OPENING_LIMIT_S
         self._first_s: dict[str, float] = {}
         self._first_ticks: tuple[int, int] | None = None
@@ -136,14 +134,12 @@ def _processor_ticks() -> tuple[int, int]:
 
 
 def _check_sensor(sensor: str, trial: _Trial, rate_hz: float) -> Iterator[Finding]:
-    name, readings = SENSOR_NAMES[sensor], trial.readings[sensor]
+    row, readings = SENSORS[sensor], trial.readings[sensor]
+    name = row.device
     health = readings.health or Health(sensor, "down", "no answer")
     if health.state != "down":
         health = trial.troubles.get(sensor, health)
-    words = {"option": "--mic", "group": "audio", "gain": _GAIN_CONTROL[sensor]}
-    if sensor == "rf":
-        words |= {"option": "--radio", "group": "plugdev"}
-    advice = next(text for key, text in _ADVICE.items() if key in health.detail).format(**words)
+    advice = next(text for key, text in _ADVICE.items() if key in health.detail).format(**vars(row))
     if health.state == "down":
         yield Finding("failed", name, health.detail, advice)
         return
@@ -155,11 +151,11 @@ def _check_sensor(sensor: str, trial: _Trial, rate_hz: float) -> Iterator[Findin
         finding = f"{measured_hz:,.0f} samples a second measured, of {rate_hz:,.0f}"
         yield _judged(fine, f"{name} rate", finding, _ADVICE["wrong rate"])
     if levels := readings.levels:
-        (low_dbfs, high_dbfs), loudest_dbfs = _USEFUL_DBFS[sensor], max(levels.rms_dbfs)
+        (low_dbfs, high_dbfs), loudest_dbfs = row.useful_dbfs, max(levels.rms_dbfs)
         shown = levels.rms_dbfs if sensor == "audio" else [loudest_dbfs]
         finding = f"{', '.join(f'{dbfs:.0f}' for dbfs in shown)} dBFS"
         finding += f"; {levels.clipped_fraction:.2%} clipped"
-        advice = f"{'Raise' if loudest_dbfs < low_dbfs else 'Lower'} {words['gain']}."
+        advice = f"{'Raise' if loudest_dbfs < low_dbfs else 'Lower'} {row.gain_control}."
         yield _judged(low_dbfs <= loudest_dbfs <= high_dbfs, f"{name} level", finding, advice)
     finding = f"{readings.lost_s:.2f} s"
     yield _judged(not readings.lost_s, f"{name} losses", finding, _ADVICE["lost samples"])
@@ -168,13 +164,16 @@ def _check_sensor(sensor: str, trial: _Trial, rate_hz: float) -> Iterator[Findin
     yield _judged(sensor in trial.models, f"{name} scores", finding, advice)
 
 
-def _check_disk(folder: Path, sensors: Sensors) -> Finding:
+def _check_disk(folder: Path, inputs: Inputs) -> Finding:
     room_bytes = max(0.0, free_bytes(folder, reserve=True))
-    sound_bytes_per_s = 2 * sensors.channels * sensors.audio_rate_hz
-    hours = room_bytes / (sound_bytes_per_s + 2 * sensors.iq_rate_hz) / 3600
+    sound_bytes_per_s, iq_bytes_per_s = (
+        2 * inputs[sensor].channels * inputs[sensor].sample_rate_hz if sensor in inputs else 0
+        for sensor in ("audio", "rf")
+    )
+    hours = room_bytes / max(1, sound_bytes_per_s + iq_bytes_per_s) / 3600
     finding = f"{room_bytes / 1e9:.1f} GB at {folder.absolute()}: {hours:,.1f} h of recording"
     advice = "Free some space."
-    if sensors.radio:
+    if iq_bytes_per_s:
         feature_hours = room_bytes / (sound_bytes_per_s + _FEATURE_BYTES_PER_S) / 3600
         finding += f", or about {feature_hours:,.0f} h with --features"
         advice = "Free some space, or record with --features."

@@ -2,26 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ..blocks.base import FiniteSource
-from ..blocks.chunk_tap import ChunkTap
-from ..blocks.event_log import event_log
 from ..blocks.faults import run
-from ..blocks.record_sink import record_sink
+from ..blocks.sinks import terminal
 from ..blocks.tags import audio_item, iq_item
-from ..blocks.terminal import terminal
 from ..chunk import Chunk, SampleClock
 from ..decision.rf_psd import psd_front_end
 from ..learning.recipes.psd_svm import save_psd_svm
 from ..rf.psd import PsdAverager
 from ..simulation.scene import Scene
-from ..store.evidence import Evidence, IqExcerpts, SoundHistory
-from ..store.evidence_store import EvidenceStore
 from ..store.log import Log
 from ..store.run import Place, Run
 from .flowgraph import DetectorFlowgraph, DetectorOptions
@@ -57,44 +52,28 @@ def play_on_page(
     ready: Callable[[str], object],
 ) -> None:
     """Give `ready` the page's URL, and return when the scene is over. The page stays up."""
-    from .output_blocks import AudioTap, IqTap, add_outputs
-    from .output_settings import OutputSettings, PageSection
+    from .outputs import add_outputs
+    from .settings import PageSettings, Settings
 
     audio, iq = scene.audio, scene.iq
-    frame, sample = audio_item(audio.channels), iq_item(iq.sample_format)
     played = Run(
         "simulated scene", replay=True, simulated=True, station="demo", place=Place(heading_deg=90)
     )
-    flowgraph = DetectorFlowgraph(replace(options, array_m=scene.array_m), live=False)
-    evidence_folder = log_path.with_name("evidence")
-    with (
-        Log(log_path) as log,
-        closing(EvidenceStore(evidence_folder, log, played, flowgraph.announce)) as store,
-    ):
-        evidence = Evidence(
-            store, SoundHistory(audio.sample_rate_hz, audio.channels), IqExcerpts(iq.sample_rate_hz)
+    microphone, radio = (
+        FiniteSource(
+            "scene", item, _paced(s.chunks(), s.sample_rate_hz), buffer_items=_BUFFER_ITEMS
         )
-        microphone, radio = (
-            FiniteSource(
-                "scene", item, _paced(s.chunks(), s.sample_rate_hz), buffer_items=_BUFFER_ITEMS
-            )
-            for s, item in ((audio, frame), (iq, sample))
-        )
-        flowgraph.add_audio(microphone, audio.sample_rate_hz, audio.channels)
-        flowgraph.add_rf(radio, iq.sample_rate_hz, iq.sample_format)
-        flowgraph.add_log(event_log(log, played))
-        for output in (terminal(), record_sink(evidence.handle)):
-            flowgraph.add_output(output)
-        url = add_outputs(
-            flowgraph,
-            OutputSettings(page=PageSection(port=port)),
-            played,
-            log_path,
-            audio=AudioTap(microphone, audio.sample_rate_hz, audio.channels),
-            iq=IqTap(radio, iq.sample_rate_hz, iq.sample_format),
-        )
-        flowgraph.connect(microphone, ChunkTap(frame, [evidence.hear]))
-        flowgraph.connect(radio, ChunkTap(sample, [evidence.see]))
+        for s, item in ((audio, audio_item(audio.channels)), (iq, iq_item(iq.sample_format)))
+    )
+    options = replace(options, array_m=scene.array_m)
+    inputs = {
+        "audio": options.audio(microphone, audio.sample_rate_hz, audio.channels),
+        "rf": options.rf(radio, iq.sample_rate_hz, iq.sample_format),
+    }
+    flowgraph = DetectorFlowgraph(inputs, live=False)
+    with Log(log_path) as log, ExitStack() as stack:
+        url = add_outputs(flowgraph, Settings(page=PageSettings(port=port)), played, log, stack)
+        flowgraph.add_output(terminal())
         ready(str(url))
         run(flowgraph)
 

@@ -1,7 +1,8 @@
 """The one way through: sources, chains, fusion, the log, then the outputs."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,34 @@ from numpy.typing import ArrayLike
 
 from ..blocks.fusion import fusion
 from ..blocks.messages import to_message
+from ..blocks.sinks import ChunkTap, record_sink
+from ..chunk import Chunk
 from ..decision.fusion import FusionRule
 from ..decision.model import load_model
-from ..records import Health
+from ..records import Health, Record
+
+
+@dataclass(frozen=True)
+class Input:
+    """A sensor's source, and how to make the chain that scores it."""
+
+    source: Any
+    chain: Callable[..., Any] | None
+    """None for a source that has a `scores` port itself. Its stream is then thrown away."""
+    sample_rate_hz: float = 0.0
+    channels: int = 1
+    channel: int | None = None
+    sample_format: str = ""
+    array_m: ArrayLike | None = None
+    about: Callable[[], object] = field(default=dict)
+    """What a recording notes of the device."""
+
+    def tap(self, flowgraph: gr.top_block, receiver: Callable[[Chunk], object]) -> None:
+        flowgraph.connect(self.source, ChunkTap(self.source.item, receiver))
+
+
+Inputs = Mapping[str, Input]
+"""By sensor."""
 
 
 @dataclass(frozen=True)
@@ -37,65 +63,46 @@ class DetectorOptions:
 
             load_site(self.rf_site)
 
-
-class DetectorFlowgraph(gr.top_block):
-    """Add a source for each sensor and then the outputs, and give it to `drodetect.run`."""
-
-    def __init__(self, options: DetectorOptions, *, live: bool) -> None:
-        super().__init__("drodetect", catch_exceptions=False)
-        self.options = options
-        patience = {} if live else {"patience_s": 0.0}
-        self.fusion = fusion(options.fusion_rule, None, **patience)
-        self._decisions: Any = self.fusion
-        self._chains: list[Any] = []
-
-    def add_audio(self, source: Any, sample_rate_hz: float, channels: int) -> Any:
-        """Connect a source of frames to an audio chain, which is returned."""
+    def audio(self, source: Any, rate_hz: float, channels: int) -> Input:
         # Each chain's libraries are loaded only for a recording that has its sensor.
         from ..blocks.audio_chain import audio_chain
 
-        model, channel, array_m = (
-            self.options.audio_model,
-            self.options.channel,
-            self.options.array_m,
+        arguments = (rate_hz, channels, self.audio_model, self.channel, self.array_m)
+        chain, channel = (
+            partial(audio_chain, *arguments),
+            None if self.channel < 0 else self.channel,
         )
-        return self._add_chain(
-            source, audio_chain(sample_rate_hz, channels, model, channel, array_m)
-        )
+        return Input(source, chain, rate_hz, channels, channel, array_m=self.array_m)
 
-    def add_rf(
-        self,
-        source: Any,
-        sample_rate_hz: float,
-        sample_format: str,
-        tunings_hz: Iterable[float | None] = (),
-    ) -> Any:
-        """Connect a source of IQ to an RF chain, which is returned.
-
-        Given the source's one tuning, a model trained at another is refused.
-        """
+    def rf(
+        self, source: Any, rate_hz: float, sample_format: str, tunings_hz: Iterable[Any] = ()
+    ) -> Input:
+        """Given the source's one tuning, a model trained at another is refused."""
         from ..blocks.rf_chain import rf_chain
 
         tunings = set(tunings_hz)
         center_hz = (len(tunings) == 1 and tunings.pop()) or 0.0
-        model, site = str(self.options.rf_model), str(self.options.rf_site)
-        return self._add_chain(
-            source, rf_chain(sample_rate_hz, sample_format, center_hz, model=model, site=site)
-        )
+        chain = partial(rf_chain, rate_hz, sample_format, center_hz, self.rf_model, self.rf_site)
+        return Input(source, chain, rate_hz, sample_format=sample_format)
 
-    def add_surveys(self, surveys: Any) -> None:
-        """Score a SurveyFile, in place of a source of IQ and its chain."""
-        from gnuradio import blocks
 
-        from ..blocks.survey_replay import SurveyReplay
+class DetectorFlowgraph(gr.top_block):
+    """Add the outputs, and give it to `drodetect.run`."""
 
-        replay = SurveyReplay(surveys, self.options.rf_model, self.options.rf_site)
-        self.connect(replay, blocks.null_sink(1))
-        self.msg_connect(replay, "scores", self.fusion, "in")
-
-    def add_health(self, source: Any) -> None:
-        """Listen to a live source's `health` port."""
-        self.msg_connect(source, "health", self.fusion, "in")
+    def __init__(self, inputs: Inputs, rule: FusionRule | None = None, *, live: bool) -> None:
+        super().__init__("drodetect", catch_exceptions=False)
+        self.inputs = inputs
+        self.chains = {sensor: given.chain() for sensor, given in inputs.items() if given.chain}
+        self.fusion = fusion(rule) if live else fusion(rule, patience_s=0.0)
+        self._decisions: Any = self.fusion
+        for sensor, given in inputs.items():
+            source, chain = given.source, self.chains.get(sensor)
+            self.connect(source, chain or _null_sink(source))
+            self.msg_connect(chain or source, "scores", self.fusion, "in")
+            if _has_port(source.message_ports_out(), "health"):
+                self.msg_connect(source, "health", self.fusion, "in")
+            if _has_port(source.message_ports_in(), "scores"):  # They steer a scan.
+                self.msg_connect(chain, "scores", source, "scores")
 
     def announce(self, health: Health) -> None:
         """Send word of something other than a sensor to the log and the outputs."""
@@ -109,13 +116,21 @@ class DetectorFlowgraph(gr.top_block):
     def add_output(self, output: Any) -> None:
         self.msg_connect(self._decisions, "records", output, "in")
 
+    def add_receiver(self, receiver: Callable[[Record], object]) -> None:
+        """It gets every record, on a thread of its own."""
+        self.add_output(record_sink(receiver, with_status=True))
+
     def release(self) -> None:
         """Free the buffers after the last run."""
-        for chain in self._chains:
+        for chain in self.chains.values():
             chain.release()
 
-    def _add_chain(self, source: Any, chain: Any) -> Any:
-        self._chains.append(chain)
-        self.connect(source, chain)
-        self.msg_connect(chain, "scores", self.fusion, "in")
-        return chain
+
+def _null_sink(source: Any) -> Any:
+    from gnuradio import blocks  # Slow to import, and seldom needed.
+
+    return blocks.null_sink(source.output_signature().sizeof_stream_item(0))
+
+
+def _has_port(ports: Any, name: str) -> bool:
+    return name in pmt.to_python(ports)

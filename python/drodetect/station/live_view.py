@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Self
 
@@ -13,11 +12,11 @@ from rich.table import Table
 from rich.text import Text
 
 from .. import live_clock
-from ..blocks.live_source import LiveSource
-from ..decision.status import SENSOR_NAMES, Watch
 from ..records import Event, Health, Record, Sighting, Status, Window
 from ..reports.lines import clock, json_line, printable, probability_bar, text_line
+from ..sensors import device_name
 from ..store.run import Run, iso_utc
+from .flowgraph import Inputs
 
 _BANNERS = {
     "drone": ("DRONE", "bold white on red"),
@@ -30,10 +29,13 @@ _COLOURS = {"ok": "green", "degraded": "yellow", "down": "red", "starting": "dim
 
 
 class LineView:
-    """A line for each event and change of health; with `as_json`, for each window too."""
+    """A line for each event and change of health; with `as_json`, for each window and
+    change of state too.
+    """
 
     def __init__(self, run: Run, stop: threading.Event, *, as_json: bool = False) -> None:
         self._run, self._stop, self._as_json = run, stop, as_json
+        self._status = Status(0.0, "starting", {}, None)
 
     def __enter__(self) -> Self:
         return self
@@ -42,6 +44,10 @@ class LineView:
         pass
 
     def show(self, record: Record) -> None:
+        if isinstance(record, Status):
+            before, self._status = self._status, record
+            if not self._as_json or (before.state, before.event) == (record.state, record.event):
+                return
         try:
             if self._as_json:
                 self._print(json_line(record, self._run.recording))
@@ -60,13 +66,11 @@ class LineView:
 class PanelView(LineView):
     """The same lines, above a panel of the station's state."""
 
-    def __init__(self, run: Run, stop: threading.Event, sources: Mapping[str, LiveSource]) -> None:
+    def __init__(self, run: Run, stop: threading.Event, inputs: Inputs) -> None:
         super().__init__(run, stop)
-        self._sources = sources
-        self._watch = Watch(live_clock.now_s(), replay=False)
+        self._inputs = inputs
         self._windows: dict[str, Window] = {}
         self._events = 0
-        self._lock = threading.Lock()
         self._live = Live(console=Console(), get_renderable=self._panel, refresh_per_second=2)
 
     def __enter__(self) -> Self:
@@ -78,21 +82,17 @@ class PanelView(LineView):
             self._live.stop()
 
     def show(self, record: Record) -> None:
-        with self._lock:
-            self._watch.push(record, live_clock.now_s())
-            if isinstance(record, Window):
-                self._windows[record.sensor] = record
-            elif isinstance(record, Event):
-                self._events = record.number
+        if isinstance(record, Window):
+            self._windows[record.sensor] = record
+        elif isinstance(record, Event):
+            self._events = record.number
         super().show(record)
 
     def _print(self, line: str) -> None:
         self._live.console.print(Text(line), soft_wrap=True)
 
     def _panel(self) -> Group:
-        now_s = live_clock.now_s()
-        with self._lock:
-            state, sensors = self._watch.state(now_s), self._watch.sensors(now_s)
+        now_s, state, sensors = live_clock.now_s(), self._status.state, self._status.sensors
         word, style = ("STOPPED", "bold reverse") if self._stop.is_set() else _BANNERS[state]
         banner = Text.assemble(
             (f"  {word}  ", style),
@@ -106,11 +106,11 @@ class PanelView(LineView):
             readings = self._readings(name) if sensor.state in ("ok", "degraded") else ("", "")
             state_text = Text(sensor.state, _COLOURS[sensor.state])
             detail = Text(printable(sensor.detail))
-            table.add_row(SENSOR_NAMES.get(name, name), state_text, *readings, detail)
+            table.add_row(device_name(name), state_text, *readings, detail)
         return Group(Text(), banner, table)
 
     def _readings(self, sensor: str) -> tuple[str, Text]:
-        levels = self._sources[sensor].readings.levels if sensor in self._sources else None
+        levels = self._inputs[sensor].source.readings.levels if sensor in self._inputs else None
         score = Text()
         if window := self._windows.get(sensor):
             bar = probability_bar(window.probability)

@@ -14,6 +14,7 @@ from ..chunk import Chunk, SampleClock
 from ..recordings.folder import Label, write_notes
 from ..recordings.writer import RecordingWriter
 from ..records import Health, Record, to_json
+from ..rf.survey import Survey
 
 _MOST_WAITING_BYTES = 40_000_000
 _NOTES_EVERY_S = 0.5
@@ -28,15 +29,12 @@ class _Track:
         self._clock = SampleClock(sample_rate_hz)
         self._center_hz: float | None = None
         self.dropped = False
-        self.start_s: float | None = None
 
-    def follow(self, chunk: Chunk) -> Chunk:
+    def follow(self, chunk: Chunk) -> tuple[Chunk, float]:
         start_s = self._clock.advance(chunk)
         self._center_hz = chunk.center_hz or self._center_hz
-        if self.start_s is None:
-            self.start_s = start_s
         dropped, self.dropped = self.dropped, False
-        return Chunk(chunk.samples, start_s, True, self._center_hz) if dropped else chunk
+        return Chunk(chunk.samples, start_s, True, self._center_hz) if dropped else chunk, start_s
 
 
 class Recorder:
@@ -45,12 +43,10 @@ class Recorder:
     def __init__(
         self,
         writer: RecordingWriter,
-        rates_hz: dict[str, float],
         now_s: Callable[[], float],
         announce: Callable[[Health], object],
     ) -> None:
         self._writer, self._now_s, self._announce = writer, now_s, announce
-        self._tracks = {sensor: _Track(rate_hz) for sensor, rate_hz in rates_hz.items()}
         self._jobs: deque[tuple[Callable[[], None], int]] = deque()
         self._waiting_bytes = 0
         self._changed = threading.Condition()
@@ -62,11 +58,15 @@ class Recorder:
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         self._thread.start()
 
-    def hear(self, chunk: Chunk) -> None:
-        self._take("audio", chunk, self._writer.write_audio)
+    def track(
+        self, sensor: str, sample_rate_hz: float, write: Callable[[Chunk], None]
+    ) -> Callable[[Chunk], None]:
+        """What to call with that sensor's chunks."""
+        return partial(self._take, sensor, _Track(sample_rate_hz), write)
 
-    def see(self, chunk: Chunk) -> None:
-        self._take("rf", chunk, self._writer.write_iq)
+    def take_survey(self, survey: Survey) -> None:
+        self._note_start("rf", survey.start_s)
+        self._submit(partial(self._writer.write_survey, survey))
 
     def handle(self, record: Record) -> None:
         """Note a change of health."""
@@ -93,14 +93,17 @@ class Recorder:
             self._changed.notify()
         self._thread.join(timeout_s)
 
-    def _take(self, sensor: str, chunk: Chunk, write: Callable[[Chunk], None]) -> None:
-        track = self._tracks[sensor]
-        is_first = track.start_s is None
-        chunk = track.follow(chunk)
+    def _note_start(self, sensor: str, start_s: float) -> None:
         with self._changed:
-            if is_first:
-                self._writer.notes.about[f"{sensor}_start_s"] = track.start_s
-                self._notes_are_stale = True
+            if (key := f"{sensor}_start_s") not in self._writer.notes.about:
+                self._writer.notes.about[key], self._notes_are_stale = start_s, True
+
+    def _take(
+        self, sensor: str, track: _Track, write: Callable[[Chunk], None], chunk: Chunk
+    ) -> None:
+        chunk, start_s = track.follow(chunk)
+        self._note_start(sensor, start_s)
+        with self._changed:
             # The sound is a trickle beside the IQ, and is not given up for it.
             if self._waiting_bytes > _MOST_WAITING_BYTES * (1.2 if sensor == "audio" else 1):
                 track.dropped = True
@@ -111,9 +114,9 @@ class Recorder:
                         "the disk or the processor is too slow, so the recording has gaps",
                     )
             else:
-                self.submit(partial(write, chunk), chunk.samples.nbytes)
+                self._submit(partial(write, chunk), chunk.samples.nbytes)
 
-    def submit(self, job: Callable[[], None], size_bytes: int = 0) -> None:
+    def _submit(self, job: Callable[[], None], size_bytes: int = 0) -> None:
         """Have the recorder's thread write something, in its turn."""
         with self._changed:
             if not self.problem:

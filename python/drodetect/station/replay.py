@@ -8,18 +8,16 @@ from typing import Any
 from ..blocks.audio_file_source import audio_file_source
 from ..blocks.faults import run
 from ..blocks.iq_file_source import iq_file_source
-from ..blocks.record_sink import record_sink
 from ..errors import DrodetectError, InputError
 from ..recordings.recording import Recording, open_recording
-from ..records import Event, Health, Record, Window
-from .flowgraph import DetectorFlowgraph, DetectorOptions
+from ..records import Event, Health, Record, Status, Window
+from .flowgraph import DetectorFlowgraph, DetectorOptions, Input
 
 
 def replay(
     recording: Recording, options: DetectorOptions, receiver: Callable[[Record], object]
 ) -> None:
     """Give `receiver` each record as it is decided. Any error names the recording."""
-    sensors = {"audio": recording.audio, "rf": recording.iq or recording.surveys}
     scored: set[str] = set()
 
     def receive(record: Record) -> None:
@@ -29,7 +27,7 @@ def replay(
 
     try:
         flowgraph = replay_flowgraph(recording, options)
-        flowgraph.add_output(record_sink(receive))
+        flowgraph.add_receiver(receive)
         try:
             run(flowgraph)
         finally:
@@ -40,24 +38,28 @@ def replay(
         if str(Path(recording.name)) in str(error):
             raise
         raise type(error)(f"{recording.name}: {error}") from error
-    for sensor, stream in sensors.items():
-        if stream and sensor not in scored:
-            receiver(Health(sensor, "down", "too short to score", stream.duration_s))
+    for sensor in flowgraph.inputs.keys() - scored:
+        receiver(Health(sensor, "down", "too short to score", recording.duration_s))
 
 
 def replay_flowgraph(recording: Recording, options: DetectorOptions) -> DetectorFlowgraph:
     """The recording's sources and chains, with no outputs yet."""
     if options.array_m is None:
         options = replace(options, array_m=recording.notes.array_m)
-    flowgraph = DetectorFlowgraph(options, live=False)
+    inputs = {}
     if audio := recording.audio:
-        flowgraph.add_audio(audio_file_source(audio), audio.sample_rate_hz, audio.channels)
+        source = audio_file_source(audio)
+        inputs["audio"] = options.audio(source, audio.sample_rate_hz, audio.channels)
     if iq := recording.iq:
         tunings_hz = [capture.center_hz for capture in getattr(iq, "captures", ())]
-        flowgraph.add_rf(iq_file_source(iq), iq.sample_rate_hz, iq.sample_format, tunings_hz)
-    if recording.surveys:
-        flowgraph.add_surveys(recording.surveys)
-    return flowgraph
+        inputs["rf"] = options.rf(
+            iq_file_source(iq), iq.sample_rate_hz, iq.sample_format, tunings_hz
+        )
+    if surveys := recording.surveys:
+        from ..blocks.survey_replay import SurveyReplay
+
+        inputs["rf"] = Input(SurveyReplay(surveys, options.rf_model, options.rf_site), None)
+    return DetectorFlowgraph(inputs, options.fusion_rule, live=False)
 
 
 def detect(recording: str | Path | Recording, **options: Any) -> list[Record]:
@@ -69,4 +71,5 @@ def detect(recording: str | Path | Recording, **options: Any) -> list[Record]:
         recording = open_recording(recording)
     records: list[Record] = []
     replay(recording, DetectorOptions(**options), records.append)
-    return [r for r in records if not (isinstance(r, Event) and r.end_s is None)]
+    alarms = [r for r in records if isinstance(r, Event) and r.end_s is None]
+    return [r for r in records if not (isinstance(r, Status) or r in alarms)]

@@ -6,7 +6,7 @@ from typing import Self
 
 from ..errors import DrodetectError
 from ..recordings.recording import Recording
-from ..records import Record
+from ..records import Record, Status
 from ..reports.replay_view import ReplayView
 from ..store.log import Log
 from ..store.run import Run
@@ -30,6 +30,7 @@ class ReplayOutputs:
 
                 self._publisher = MqttPublisher(mqtt_url)
                 stack.callback(self._publisher.finish)
+                self._publisher.start()
             stack.enter_context(view)
             self._stack = stack.pop_all()
 
@@ -44,15 +45,20 @@ class ReplayOutputs:
         notes = recording.notes
         start_utc = notes.start_utc.timestamp() if notes.start_utc else None
         run = Run(recording.name, start_utc=start_utc, replay=True, simulated=notes.simulated)
+        announcer = None
+        if self._publisher:
+            from ..alerts.announcer import Announcer
+
+            announcer = Announcer(run, self._publisher)
         drawn: list[Record] = []
 
         def receive(decided: Record) -> None:
             for record in self._log.write(run, decided) if self._log else [decided]:
-                if self._publisher:
-                    self._publisher.publish(run, record)
-                if picture:
-                    drawn.append(record)
-                self._view.show(record)
+                if announcer:
+                    announcer.push(record)
+                if not isinstance(record, Status):
+                    drawn.extend([record] if picture else [])
+                    self._view.show(record)
 
         if recording.assumption:
             self._view.remark(f"{recording.name}: {recording.assumption}")

@@ -1,65 +1,129 @@
 """A station's settings: one TOML file, in which every key is optional and none may be misspelt."""
 
+import socket
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import fields
 from difflib import get_close_matches
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from types import ModuleType
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-)
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from ..devices.radio import DEFAULT_DEVICE
+from ..alerts.address import Address, TlsFiles, broker_address, cot_address, webhook_address
+from ..alerts.cot import DEFAULT_RADIUS_M
 from ..errors import InputError
 from ..files import require_content
-from .output_settings import OutputSettings
+from ..formats import Format
+from ..sensors import SENSORS
+from ..store.run import Place, Run, check_station_name
+from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
 
-FORMAT_VERSION = 1
+FORMAT = Format("settings", 1, version_key="version")
 NONE = "none"
 _MOST_BYTES = 1_000_000
 
 
-def _beside_file(name: str, info: ValidationInfo) -> str:
+def _beside_file(name: str, info: pydantic.ValidationInfo) -> str:
     """A relative path is taken from the settings file, so that it means the same to a service."""
     if name in ("", NONE, "respeaker"):
         return name
     return str((info.context or {}).get("folder", Path()) / Path(name).expanduser())
 
 
+def _check(action: Callable[[], object]) -> None:
+    """Pydantic adds the key's name to a ValueError."""
+    try:
+        action()
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+def _url(parse: Callable[[str], Address]) -> AfterValidator:
+    def check(url: SecretStr) -> SecretStr:
+        _check(lambda: parse(url.get_secret_value()))
+        return url
+
+    return AfterValidator(check)
+
+
 FileName = Annotated[str, AfterValidator(_beside_file)]
 Positive = Annotated[float, Field(gt=0)]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+class Section(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def arguments(self) -> dict[str, Any]:
+        """The values by key, with secrets in the clear."""
+        return {
+            key: value.get_secret_value() if isinstance(value, SecretStr) else value
+            for key, value in self
+        }
 
 
-class MicrophoneSettings(Section):
-    name: str = ""
-    sample_rate_hz: Positive | None = None
-    channels: Annotated[int, Field(gt=0)] | None = None
-    channel: Annotated[int, Field(ge=0)] | None = None
-    array: FileName = ""
-    model: FileName = ""
+class StationSettings(Section):
+    name: str = Field(default_factory=socket.gethostname)
+    latitude_deg: float | None = None
+    longitude_deg: float | None = None
+    heading_deg: float | None = None
+
+    @model_validator(mode="after")
+    def _valid(self) -> Self:
+        _check(lambda: (check_station_name(self.name), self.place))
+        return self
+
+    @property
+    def place(self) -> Place:
+        return Place(self.latitude_deg, self.longitude_deg, self.heading_deg)
+
+    def new_run(self) -> Run:
+        """A live run of this station."""
+        return Run(station=self.name, place=self.place)
 
 
-class RadioSettings(Section):
-    device: str = DEFAULT_DEVICE
-    plan: Annotated[str, BeforeValidator(str)] = "default"  # 2.4 and 2450 need no quotes.
-    sample_rate_hz: Positive | None = None
-    bandwidth_hz: Positive | None = None
-    amp: bool = False
-    lna_gain_db: float = 16
-    vga_gain_db: float = 16
-    model: FileName = ""
-    site: FileName = ""
+class PageSettings(Section):
+    host: str = DEFAULT_HOST
+    port: int = DEFAULT_PORT
+    token: SecretStr | None = None
+    names: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _valid(self) -> Self:
+        _check(lambda: PageAddress(**self.arguments()))
+        return self
+
+
+class _Receiver(Section):
+    ca_file: FileName = ""
+    cert_file: FileName = ""
+    key_file: FileName = ""
+
+    def arguments(self) -> dict[str, Any]:
+        arguments = super().arguments()
+        tls = {field.name: arguments.pop(field.name) or None for field in fields(TlsFiles)}
+        return arguments | {"tls": TlsFiles(**tls)}
+
+
+class MqttSettings(_Receiver):
+    url: Annotated[SecretStr, _url(broker_address)]
+    username: str | None = None
+    password: SecretStr | None = None
+    home_assistant: bool = True
+
+
+class CotSettings(_Receiver):
+    url: Annotated[SecretStr, _url(cot_address)]
+    radius_m: float = Field(DEFAULT_RADIUS_M, gt=0, le=100_000)
+
+
+class WebhookSettings(_Receiver):
+    url: Annotated[SecretStr, _url(webhook_address)]
+    body: Literal["json", "text"] = "json"
+    token: SecretStr | None = None
 
 
 class FusionSettings(Section):
@@ -80,25 +144,48 @@ class EvidenceSettings(Section):
     max_mb: Annotated[float, Field(ge=20)] = 2000
 
 
-class Settings(OutputSettings):
-    version: int = FORMAT_VERSION
-    microphone: MicrophoneSettings = MicrophoneSettings()
-    radio: RadioSettings = RadioSettings()
+class Settings(Section):
+    """An absent section means nothing is served or sent. `load_settings` adds the sensors' own."""
+
+    version: int = FORMAT.version
+    station: StationSettings = Field(default_factory=StationSettings)
     fusion: FusionSettings = FusionSettings()
     log: LogSettings = LogSettings()
     evidence: EvidenceSettings = EvidenceSettings()
+    page: PageSettings | None = None
+    mqtt: MqttSettings | None = None
+    cot: CotSettings | None = None
+    webhook: Annotated[
+        tuple[WebhookSettings, ...], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)
+    ] = ()
+
+    @model_validator(mode="after")
+    def _cot_has_position(self) -> Self:
+        if self.cot and self.station.latitude_deg is None:
+            raise ValueError("[cot] needs latitude_deg and longitude_deg under [station]")
+        return self
+
+    def of(self, sensor: str) -> Any:
+        return getattr(self, SENSORS[sensor].device)
+
+
+def sensor_module(sensor: str) -> ModuleType:
+    return import_module(SENSORS[sensor].module, __package__.rpartition(".")[0])
 
 
 def load_settings(path: Path | None, overrides: Mapping[str, Any] | None = None) -> Settings:
     """`overrides` maps "section.key" to a value from the command line, or to None."""
-    fields = _read(path) if path else {}
+    kinds = {row.device: sensor_module(sensor).Settings for sensor, row in SENSORS.items()}
+    sections: dict[str, Any] = {name: (kind, kind()) for name, kind in kinds.items()}
+    model = pydantic.create_model("Settings", __base__=Settings, **sections)
+    given = _read(path) if path else {}
     folder = path.absolute().parent if path else Path()
-    settings = _validated(fields, folder, str(path))
+    settings = _validated(model, given, folder, str(path))
     for name, value in (overrides or {}).items():
         if value is not None:
             section, key = name.split(".")
-            fields[section] = {**fields.get(section, {}), key: value}
-            settings = _validated(fields, folder, "the command line")
+            given[section] = {**given.get(section, {}), key: value}
+            settings = _validated(model, given, folder, "the command line")
     return settings
 
 
@@ -108,40 +195,39 @@ def _read(path: Path) -> dict[str, Any]:
     if require_content(path) > _MOST_BYTES:
         raise InputError(f"{path}: larger than a settings file may be (1 MB)")
     try:
-        fields = tomllib.loads(path.read_text("utf-8-sig"))
+        given = tomllib.loads(path.read_text("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
-    if isinstance(version := fields.get("version"), int) and version > FORMAT_VERSION:
-        raise InputError(f"{path}: settings format {version} needs a newer drodetect")
-    return fields
+    FORMAT.check(given.get("version", 1), path)
+    return given
 
 
-def _validated(fields: dict[str, Any], folder: Path, origin: str) -> Settings:
+def _validated(model: type[Settings], given: dict[str, Any], folder: Path, origin: str) -> Settings:
     try:
-        return Settings.model_validate(fields, context={"folder": folder})
-    except ValidationError as error:
+        return model.model_validate(given, context={"folder": folder})
+    except pydantic.ValidationError as error:
         # The values are left out: one may be a password.
-        problems = (
-            _describe(entry["type"], entry["loc"], entry["msg"]) for entry in error.errors()
-        )
+        problems = (_describe(model, e["type"], e["loc"], e["msg"]) for e in error.errors())
         raise InputError(f"{origin}: {'; '.join(problems)}") from None
 
 
-def _describe(kind: str, location: tuple[int | str, ...], message: str) -> str:
+def _describe(
+    model: type[Settings], kind: str, location: tuple[int | str, ...], message: str
+) -> str:
     name = ".".join(map(str, location))
     if kind == "model_type":
         return f"{name}: must be a section, [{name}]"
     if kind != "extra_forbidden":
         return f"{name}: {message.removeprefix('Value error, ')}".removeprefix(": ")
-    near = get_close_matches(name.lower(), _known_names(), n=1, cutoff=0.7)
+    near = get_close_matches(name.lower(), _known_names(model), n=1, cutoff=0.7)
     return f"unknown setting {name!r}" + (f" (did you mean {near[0]}?)" if near else "")
 
 
-def _known_names() -> list[str]:
-    names = list(Settings.model_fields)
-    for section, field in Settings.model_fields.items():
+def _known_names(model: type[Settings]) -> list[str]:
+    names = list(model.model_fields)
+    for section, field in model.model_fields.items():
         for kind in (field.annotation, *get_args(field.annotation)):
             names += [f"{section}.{key}" for key in getattr(kind, "model_fields", ())]
     return names

@@ -11,7 +11,7 @@ from ..audio.mono import MonoConverter
 from ..chunk import Chunk, SampleClock
 from ..records import Event, Record, Window
 from ..rf.scanning import USABLE_FRACTION
-from .evidence_store import Clip, EvidenceStore
+from .evidence_store import EvidenceStore, Excerpt
 
 PRE_ROLL_S = 10.0
 AFTER_ALARM_S = 30.0
@@ -42,7 +42,7 @@ class SoundHistory:
         ):
             self._pieces.popleft()
 
-    def clip(self, start_s: float, end_s: float) -> Clip | None:
+    def excerpt(self, start_s: float, end_s: float) -> Excerpt | None:
         """What there is of that span, with silence where samples were lost."""
         kept: list[NDArray[np.float32]] = []
         first_s = due_s = 0.0
@@ -56,7 +56,7 @@ class SoundHistory:
                 kept.append(np.zeros(round((piece_s - due_s) * self._rate_hz), np.float32))
             kept.append(part)
             due_s = piece_s + len(mono) / self._rate_hz
-        return Clip(np.concatenate(kept)[:, None], self._rate_hz, first_s) if kept else None
+        return Excerpt(np.concatenate(kept)[:, None], self._rate_hz, first_s) if kept else None
 
 
 class IqExcerpts:
@@ -82,7 +82,7 @@ class IqExcerpts:
     def cancel(self) -> None:
         self._wanted, self._pieces = False, []
 
-    def push(self, chunk: Chunk) -> Clip | None:
+    def push(self, chunk: Chunk) -> Excerpt | None:
         """The excerpt, once it is complete."""
         start_s = self._clock.advance(chunk)
         excerpt = self._take(_SHORTEST_EXCERPT_S) if chunk.gap else None
@@ -100,77 +100,77 @@ class IqExcerpts:
             return True
         return abs(self._frequency_hz - self._center_hz) <= USABLE_FRACTION * self._rate_hz / 2
 
-    def _take(self, at_least_s: float) -> Clip | None:
+    def _take(self, at_least_s: float) -> Excerpt | None:
         if sum(map(len, self._pieces)) < at_least_s * self._rate_hz:
             return None
         samples = np.concatenate(self._pieces)[: round(IQ_EXCERPT_S * self._rate_hz)]
         self.cancel()
-        return Clip(samples, self._rate_hz, self._start_s, self._center_hz)
+        return Excerpt(samples, self._rate_hz, self._start_s, self._center_hz)
 
 
 @dataclass
-class _Case:
+class _OpenEvent:
     event: Event
     sound_is_complete: bool = False
     link_is_sought: bool = False
     has_excerpt: bool = False
 
 
-class Evidence:
+class EvidenceCollector:
     """Give it both sensors' chunks and the station's records, from any thread. It never waits for
     the disk. The sound is saved at the alarm, and again once there is more.
     """
 
-    def __init__(
-        self, store: EvidenceStore, sound: SoundHistory | None, excerpts: IqExcerpts | None
-    ) -> None:
-        self._store, self._sound, self._excerpts = store, sound, excerpts
-        self._case: _Case | None = None
+    def __init__(self, store: EvidenceStore) -> None:
+        self._store = store
+        self.sound: SoundHistory | None = None
+        self.excerpts: IqExcerpts | None = None
+        self._open: _OpenEvent | None = None
         self._link_hz: float | None = None
         self._lock = threading.Lock()
 
-    def hear(self, chunk: Chunk) -> None:
-        assert self._sound
+    def take_sound(self, chunk: Chunk) -> None:
+        assert self.sound
         with self._lock:
-            self._sound.push(chunk)
+            self.sound.push(chunk)
 
-    def see(self, chunk: Chunk) -> None:
-        assert self._excerpts
+    def take_iq(self, chunk: Chunk) -> None:
+        assert self.excerpts
         with self._lock:
-            if (excerpt := self._excerpts.push(chunk)) and self._case:
-                self._case.has_excerpt = True
-                self._store.save_iq(self._case.event, excerpt)
+            if (excerpt := self.excerpts.push(chunk)) and self._open:
+                self._open.has_excerpt = True
+                self._store.save_iq(self._open.event, excerpt)
 
     def handle(self, record: Record) -> None:
         with self._lock:
             if isinstance(record, Window):
                 self._follow(record)
             elif isinstance(record, Event) and record.end_s is None:
-                self._case = _Case(record)
+                self._open = _OpenEvent(record)
                 self._save_sound(record)
-                if self._excerpts:
-                    self._excerpts.want(None)
-            elif isinstance(record, Event) and self._case:
-                if not self._case.sound_is_complete:
+                if self.excerpts:
+                    self.excerpts.want(None)
+            elif isinstance(record, Event) and self._open:
+                if not self._open.sound_is_complete:
                     self._save_sound(record)
-                self._case = None
-                if self._excerpts:
-                    self._excerpts.cancel()
+                self._open = None
+                if self.excerpts:
+                    self.excerpts.cancel()
 
     def _follow(self, window: Window) -> None:
         if window.spans is not None:
             self._link_hz = window.links[0].frequency_hz if window.links else None
-        if (case := self._case) is None:
+        if (kept := self._open) is None:
             return
-        if not case.sound_is_complete and window.end_s > case.event.alarm_s + AFTER_ALARM_S:
-            case.sound_is_complete = True
-            self._save_sound(case.event)
+        if not kept.sound_is_complete and window.end_s > kept.event.alarm_s + AFTER_ALARM_S:
+            kept.sound_is_complete = True
+            self._save_sound(kept.event)
         # The first excerpt is of any tuning, in case the link's is never visited again.
-        if self._excerpts and self._link_hz and case.has_excerpt and not case.link_is_sought:
-            case.link_is_sought = True
-            self._excerpts.want(self._link_hz)
+        if self.excerpts and self._link_hz and kept.has_excerpt and not kept.link_is_sought:
+            kept.link_is_sought = True
+            self.excerpts.want(self._link_hz)
 
     def _save_sound(self, event: Event) -> None:
         span_s = event.start_s - PRE_ROLL_S, event.alarm_s + AFTER_ALARM_S
-        if self._sound and (clip := self._sound.clip(*span_s)):
-            self._store.save_sound(event, clip)
+        if self.sound and (sound := self.sound.excerpt(*span_s)):
+            self._store.save_sound(event, sound)

@@ -39,7 +39,7 @@ _MOST_WAITING = 8
 
 
 @dataclass(frozen=True)
-class Clip:
+class Excerpt:
     """Samples in memory, as an AudioStream of one channel or an IqStream of ci8."""
 
     samples: NDArray[Any]
@@ -84,11 +84,11 @@ class EvidenceStore:
         self._thread = threading.Thread(target=self._work, name="evidence", daemon=True)
         self._thread.start()
 
-    def save_sound(self, event: Event, clip: Clip) -> None:
-        self._submit(partial(self._save, event, clip, self._write_sound))
+    def save_sound(self, event: Event, excerpt: Excerpt) -> None:
+        self._submit(partial(self._save, event, excerpt, self._write_sound))
 
-    def save_iq(self, event: Event, clip: Clip) -> None:
-        self._submit(partial(self._save, event, clip, _write_iq))
+    def save_iq(self, event: Event, excerpt: Excerpt) -> None:
+        self._submit(partial(self._save, event, excerpt, _write_iq))
 
     def close(self, timeout_s: float = 1.0) -> None:
         with suppress(Full):
@@ -123,7 +123,9 @@ class EvidenceStore:
             now_s = live_clock.now_s()
             self._announce(Health("evidence", "down" if problem else "ok", problem, now_s))
 
-    def _save(self, event: Event, clip: Clip, write: Callable[[Path, Clip, float], None]) -> None:
+    def _save(
+        self, event: Event, excerpt: Excerpt, write: Callable[[Path, Excerpt, float], None]
+    ) -> None:
         if self._latest is None or self._latest[0] != event.number:
             stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(self._run.utc(event.alarm_s)))
             self._latest = (
@@ -134,20 +136,20 @@ class EvidenceStore:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         # Written aside, so that a failure leaves the earlier version as it was.
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as drafts:
-            write(Path(drafts), clip, event.alarm_s)
+            write(Path(drafts), excerpt, event.alarm_s)
             for draft in sorted(Path(drafts).iterdir()):
                 draft.chmod(0o600)
                 path = draft.replace(folder / draft.name)
                 if kind := _KIND_OF_FILE.get(path.name):
                     self._log.add_evidence(
-                        self._run, event.number, kind, path, start_s=clip.start_s
+                        self._run, event.number, kind, path, start_s=excerpt.start_s
                     )
 
-    def _write_sound(self, folder: Path, clip: Clip, alarm_s: float) -> None:
+    def _write_sound(self, folder: Path, excerpt: Excerpt, alarm_s: float) -> None:
         if self._keep_audio:
-            with closing(GrowingWav(folder / "audio.wav", round(clip.sample_rate_hz), 1)) as wav:
-                wav.append_frames(clip.samples)
-        draw_sound(clip, clip.start_s - alarm_s, folder / "audio.png")
+            with closing(GrowingWav(folder / "audio.wav", round(excerpt.sample_rate_hz), 1)) as wav:
+                wav.append_frames(excerpt.samples)
+        draw_sound(excerpt, excerpt.start_s - alarm_s, folder / "audio.png")
 
     def _prune(self) -> None:
         """Delete the oldest events' folders, and nothing that we did not make."""
@@ -165,7 +167,7 @@ class EvidenceStore:
                 shutil.rmtree(folder)
 
 
-def _write_iq(folder: Path, clip: Clip, _alarm_s: float) -> None:
-    with closing(SigmfWriter(folder / "rf.sigmf-meta", clip.sample_rate_hz)) as writer:
-        writer.write(next(clip.chunks()))
-    draw_iq(clip, clip.center_hz or 0.0, folder / "rf.png")
+def _write_iq(folder: Path, excerpt: Excerpt, _alarm_s: float) -> None:
+    with closing(SigmfWriter(folder / "rf.sigmf-meta", excerpt.sample_rate_hz)) as writer:
+        writer.write(next(excerpt.chunks()))
+    draw_iq(excerpt, excerpt.center_hz or 0.0, folder / "rf.png")

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ..records import FUSED
+from ..sensors import SENSORS
 from .log_reader import LogReader
-from .run import SENSORS
 
 Span = tuple[float, float]
 
@@ -46,7 +47,7 @@ def listening(log: LogReader, since_utc: float, until_utc: float) -> list[Listen
     )
     by_sensor = defaultdict(list)
     for row in rows:
-        if row["sensor"] in SENSORS:
+        if row["sensor"] in SENSORS or (row["state"] and row["sensor"] != FUSED):
             key = (row["station"], bool(row["replay"]), bool(row["simulated"]), row["sensor"])
             by_sensor[key].append(row)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from ..records import Health, Record, Window
+from ..records import Event, Health, Record, SensorStatus, Status, replace
 from .log_file import BUSY_TIMEOUT_S, open_log
 from .log_limits import release_space, trim_to_age, trim_to_size
 from .log_rows import RunRows
@@ -39,7 +39,7 @@ class Log:
         self._max_age_days, self._max_bytes = max_age_days, max_bytes
         self._runs: dict[str, RunRows] = {}
         self._evidence: list[tuple[str, str, str, float | None]] = []
-        self._reported_problem: str | None = None
+        self._health: SensorStatus | None = None
         self._lock = threading.RLock()
         self._closing = threading.Event()
         self._keeper = threading.Thread(target=self._keep, name="log", daemon=True)
@@ -59,22 +59,24 @@ class Log:
     def write(self, run: Run, record: Record) -> list[Record]:
         """Store a record, and return what to announce.
 
-        That is the record, followed by a Health of the sensor "log" when storing has begun to fail
-        or works again. A failure never raises: rows wait in memory for the disk.
+        That is the record, followed by a Health of "log" when storing has begun to fail or works
+        again. A status gets that health too. A failure never raises: rows wait in memory.
         """
         with self._lock:
             rows = self._rows(run)
+            if isinstance(record, Status) and self._health:
+                record = replace(record, sensors={**record.sensors, "log": self._health})
             rows.add(record)
-            if not isinstance(record, Window):
+            if isinstance(record, Event | Health):
                 self._commit(survive_power_cut=not run.replay)
-            elif rows.waiting_windows % _WINDOWS_A_COMMIT == 0 and not self.problem:
+            elif rows.waiting_windows >= _WINDOWS_A_COMMIT and not self.problem:
                 self._commit()
-            if self.problem == self._reported_problem:
+            if (self.problem or "") == (self._health.detail if self._health else ""):
                 return [record]
-            self._reported_problem = self.problem
             health = Health(
                 "log", "down" if self.problem else "ok", self.problem or "", rows.last_s
             )
+            self._health = SensorStatus(health.state, health.detail)
             rows.add(health)
             return [record, health]
 

@@ -6,13 +6,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from ..errors import InputError
+from ..files import user_folder
+from ..formats import Format
 
-FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"DROD", "big")
 BUSY_TIMEOUT_S = 10.0
 
 # Columns that end in _utc are seconds since 1970; those in _s are on the recording's clock.
-_SCHEMA = """
+_VERSION_1 = """
 CREATE TABLE runs (
     key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, recording TEXT NOT NULL, path TEXT,
     station TEXT NOT NULL, latitude_deg REAL, longitude_deg REAL, heading_deg REAL,
@@ -60,11 +61,16 @@ CREATE TABLE outbox (
 );
 CREATE TABLE silences (start_utc REAL NOT NULL, end_utc REAL NOT NULL, reason TEXT NOT NULL)
 """
+_VERSION_2 = """
+CREATE TABLE status (run INTEGER PRIMARY KEY, record TEXT NOT NULL)
+"""
+# A version only adds tables, so an older log that cannot be written to can still be read whole.
+_ADDED_BY_VERSION = (_VERSION_1, _VERSION_2)
+FORMAT = Format("log", len(_ADDED_BY_VERSION))
 
 
 def default_log_path() -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(state) / "drodetect" / "log.sqlite"
+    return user_folder("state") / "log.sqlite"
 
 
 def station_log(path: str | Path) -> Path:
@@ -96,8 +102,7 @@ def open_log(path: Path, *, create: bool) -> sqlite3.Connection:
         # On read-only media SQLite cannot make the side files that it shares a log through.
         frozen = not (create or os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
         connection = _connect(path, "immutable=1" if frozen else "mode=rw")
-        if is_new:
-            _create_tables(connection)
+        _add_tables(connection, lasting=create)
         if create:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA journal_size_limit = 8000000")
@@ -132,17 +137,25 @@ def _check_header(path: Path) -> None:
             application = version = 0
     if application != APPLICATION_ID:
         raise InputError(f"{path}: not a drodetect log")
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path}: log format {version} needs a newer drodetect")
+    FORMAT.check(version, path)
 
 
-def _create_tables(connection: sqlite3.Connection) -> None:
-    connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        if connection.execute("PRAGMA user_version").fetchone()[0]:
-            return  # Another process was quicker.
-        for statement in _SCHEMA.split(";\n"):
-            connection.execute(statement)
-        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+def _add_tables(connection: sqlite3.Connection, *, lasting: bool) -> None:
+    """Bring a new or an older log up to this version. A reader leaves the file as it is."""
+
+    def missing() -> list[str]:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        return [sql for added in _ADDED_BY_VERSION[version:] for sql in added.split(";\n")]
+
+    if not lasting:
+        for sql in missing():
+            if "CREATE TABLE" in sql:
+                connection.execute(sql.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+    elif missing():
+        connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for sql in missing():  # Again, since another process may have been quicker.
+                connection.execute(sql)
+            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {FORMAT.version}")

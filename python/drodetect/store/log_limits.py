@@ -71,4 +71,5 @@ def _trim_summaries(connection: sqlite3.Connection, cutoff_utc: float) -> bool:
     connection.execute("DELETE FROM silences WHERE end_utc < :cutoff", cutoff)
     connection.execute("DELETE FROM outbox WHERE written_utc < :cutoff", cutoff)
     connection.execute("DELETE FROM runs WHERE written_utc < :cutoff", cutoff)
+    connection.execute("DELETE FROM status WHERE run NOT IN (SELECT key FROM runs)")
     return connection.total_changes > changes_before

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..errors import InputError
-from ..records import Window, from_json, to_json
+from ..records import Status, Window, decode, from_json, to_json
 from .log_file import open_log
 from .run import compass_bearing_deg
 
@@ -36,7 +36,7 @@ _EVENTS = f"""SELECT events.*, runs.id AS run_id, station, recording, replay, si
 
 
 @dataclass(frozen=True)
-class Evidence:
+class EvidenceFile:
     path: Path
     media_type: str
     start_s: float | None
@@ -125,10 +125,6 @@ class LogReader:
             return _event(row)
         raise InputError(f"{self.path.name}: no event {event_id}")
 
-    def open_events(self, run_key: int) -> list[Row]:
-        sql = f"{_EVENTS} WHERE end_s IS NULL AND run = :run"
-        return [_event(row) for row in self.query(sql, run=run_key)]
-
     def windows(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         """Run by run, and by time within a run."""
         for run in self.runs(since_utc, until_utc):
@@ -154,9 +150,10 @@ class LogReader:
             details = json.loads(row.pop("details") or "{}")
             yield from_json({"type": "window", **row, **details}), end_utc
 
-    def latest_health(self, run_key: int) -> list[Row]:
-        sql = "SELECT *, max(rowid) FROM health WHERE run = :run GROUP BY sensor"
-        return list(self.query(sql, run=run_key))
+    def status(self, run_key: int) -> Status | None:
+        """The run's latest."""
+        rows = list(self.query("SELECT record FROM status WHERE run = :run", run=run_key))
+        return decode(rows[0]["record"]) if rows else None
 
     def health(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         sql = """SELECT health.*, station, recording, replay, simulated FROM health
@@ -166,7 +163,7 @@ class LogReader:
             del row["run"]
             yield {"type": "health", **row, **_source(row)}
 
-    def evidence(self, event_id: str) -> dict[str, Evidence]:
+    def evidence(self, event_id: str) -> dict[str, EvidenceFile]:
         """By kind: the files that still exist."""
         found = {}
         for row in self.query("SELECT * FROM evidence WHERE event = :id", id=event_id):
@@ -175,7 +172,7 @@ class LogReader:
             with suppress(OSError):
                 if media_type and path.is_file():
                     status = path.stat()
-                    found[row["kind"]] = Evidence(
+                    found[row["kind"]] = EvidenceFile(
                         path, media_type, row["start_s"], status.st_size, status.st_mtime
                     )
         return found

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import astuple
 from typing import Any
 
-from ..records import Event, Health, Record, Window
+from ..records import Event, Health, Record, Status, Window, encode
 from .run import Run
 
 # While the disk is full, this many rows of each kind wait in memory; older ones are dropped.
@@ -40,7 +40,9 @@ class RunRows:
         self._latest_span: dict[str, tuple[float, float, str]] = {}
         self._windows: deque[tuple[Window, float]] = deque(maxlen=_MAX_WAITING)
         self._health: deque[tuple[Any, ...]] = deque(maxlen=_MAX_WAITING)
-        self._events: deque[tuple[Any, ...]] = deque(maxlen=_MAX_WAITING)
+        self._events: dict[int, tuple[Any, ...]] = {}
+        self._status: Status | None = None
+        self._stored_event: Event | None = None
         self._spans: dict[tuple[str, float], tuple[float, str]] = {}
         self._peaks: dict[tuple[str, int], float] = {}
 
@@ -55,6 +57,10 @@ class RunRows:
             self._add_event(record)
         elif isinstance(record, Health):
             self._add_health(record)
+        elif isinstance(record, Status):
+            self._status = record
+            if record.event and record.event != self._stored_event:
+                self._add_event(record.event)
 
     def _add_window(self, window: Window) -> None:
         end_utc = self.run.utc(window.end_s)
@@ -77,17 +83,16 @@ class RunRows:
     def _add_event(self, event: Event) -> None:
         times_s = (event.start_s, event.alarm_s, event.end_s)
         self.last_s = max(self.last_s, event.alarm_s)
-        self._events.append(
-            (
-                self.run.event_id(event.number),
-                event.number,
-                *times_s,
-                *(None if time_s is None else self.run.utc(time_s) for time_s in times_s),
-                json.dumps(event.sensors),
-                float(event.peak_probability),
-                json.dumps(self._models),
-                _json(event.details),
-            )
+        self._stored_event = event
+        self._events[event.number] = (
+            self.run.event_id(event.number),
+            event.number,
+            *times_s,
+            *(None if time_s is None else self.run.utc(time_s) for time_s in times_s),
+            json.dumps(event.sensors),
+            float(event.peak_probability),
+            json.dumps(self._models),
+            _json(event.details),
         )
 
     def _add_health(self, health: Health) -> None:
@@ -118,8 +123,12 @@ class RunRows:
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
             ON CONFLICT (id) DO UPDATE SET start_s = ?4, end_s = ?6, start_utc = ?7, alarm_utc = ?8,
                 end_utc = ?9, sensors = ?10, peak_probability = ?11, models = ?12, details = ?13""",
-            ((key, *row) for row in self._events),
+            ((key, *row) for row in self._events.values()),
         )
+        if self._status:
+            connection.execute(
+                "REPLACE INTO status VALUES (?, ?)", (key, encode(self._status).decode())
+            )
         connection.executemany(
             "INSERT INTO health VALUES (?, ?, ?, ?, ?, ?)", ((key, *row) for row in self._health)
         )
@@ -134,10 +143,9 @@ class RunRows:
         )
 
     def forget(self) -> None:
-        for waiting in (self._windows, self._health, self._events):
+        for waiting in (self._windows, self._health, self._events, self._spans, self._peaks):
             waiting.clear()
-        self._spans.clear()
-        self._peaks.clear()
+        self._status = None
 
     def _store_run(self, connection: sqlite3.Connection) -> int:
         run = self.run

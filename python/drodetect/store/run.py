@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from .. import live_clock
 from ..errors import InputError
 
-SENSORS = ("audio", "rf")
 _SMALLEST_STEP_S = 0.05
 
 

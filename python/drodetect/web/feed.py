@@ -4,14 +4,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ..alerts.outbox import Outbox
-from ..decision.status import Watch
-from ..records import Event, Health, Record, Window, to_json
-from ..store.log_reader import LogReader
+from ..records import Record, Status, Window, to_json
+from ..sensors import device_name
+from ..store.log_reader import HEARTBEAT_LOST_S, LogReader
 from ..store.run import Run, compass_bearing_deg
 from .columns import Column
 
@@ -19,6 +18,8 @@ SHOWN_S = 60.0
 _RECENT_S = 4.0
 _LINK_SHOWN_S = 15.0
 _MOST_WINDOWS = _MOST_COLUMNS = 2000
+
+_STARTING = Status(0.0, "starting", {}, None)
 
 State = dict[str, Any]
 
@@ -29,7 +30,7 @@ class LiveFeed:
     def __init__(self, run: Run, outboxes: Sequence[Outbox] = ()) -> None:
         self.ended = False
         self._run, self._outboxes = run, outboxes
-        self._watch = Watch(time.monotonic(), replay=run.replay)
+        self._status, self._status_s = _STARTING, time.monotonic()
         self._windows: deque[Window] = deque(maxlen=_MOST_WINDOWS)
         self._columns: deque[tuple[int, Column]] = deque(maxlen=_MOST_COLUMNS)
         self._column_count = 0
@@ -37,8 +38,9 @@ class LiveFeed:
 
     def push(self, record: Record) -> None:
         with self._lock:
-            self._watch.push(record, time.monotonic())
-            if isinstance(record, Window):
+            if isinstance(record, Status):
+                self._status, self._status_s = record, time.monotonic()
+            elif isinstance(record, Window):
                 self._windows.append(record)
                 while self._windows[0].end_s < record.end_s - SHOWN_S:
                     self._windows.popleft()
@@ -51,11 +53,13 @@ class LiveFeed:
     def state(self, after_column: int) -> State:
         run = self._run
         with self._lock:
-            state = _describe(self._watch, time.monotonic(), self._windows, run.place.heading_deg)
+            state = _describe(self._status, self._windows, run.place.heading_deg)
             columns = [column for number, column in self._columns if number > after_column]
             state |= {"columns": columns, "column_count": self._column_count}
         if self.ended:
             state["state"] = "finished" if run.replay else "stopped"
+        elif not run.replay and time.monotonic() - self._status_s > HEARTBEAT_LOST_S:
+            state["state"] = "deaf"  # Fusion has stalled.
         receivers = [
             {"name": box.name, "problem": box.problem, "waiting": box.waiting, "lost": box.lost}
             | {"has_delivered": box.has_delivered}
@@ -77,18 +81,9 @@ class LogFeed:
             if run is None:
                 return {"state": "empty"}
             run["start_utc"] = run["last_utc"] - run["last_s"]
-            watch = Watch(run["start_utc"], replay=run["replay"])
-            for row in log.latest_health(run["key"]):
-                health = Health(row["sensor"], row["state"], row["detail"])
-                watch.push(health, row["time_utc"])
-            windows = list(log.last_windows(run["key"], run["last_utc"], SHOWN_S))
-            for window, end_utc in windows:
-                watch.push(window, end_utc)
-            for row in log.open_events(run["key"]):
-                times_s = (row["start_s"], row["alarm_s"], None)
-                event = Event(row["number"], *times_s, row["sensors"], row["peak_probability"])
-                watch.push(event, row["alarm_utc"])
-        state = _describe(watch, time.time(), [w for w, _ in windows], run["heading_deg"])
+            status = log.status(run["key"]) or _STARTING
+            windows = [w for w, _ in log.last_windows(run["key"], run["last_utc"], SHOWN_S)]
+        state = _describe(status, windows, run["heading_deg"])
         if run["ended"]:
             state["state"] = "finished" if run["replay"] else "stopped"
         elif not run["running"]:
@@ -97,12 +92,10 @@ class LogFeed:
         return state | {"run": run}
 
 
-def _describe(
-    watch: Watch, now_s: float, windows: Iterable[Window], heading_deg: float | None
-) -> State:
+def _describe(status: Status, windows: Iterable[Window], heading_deg: float | None) -> State:
     windows = list(windows)
     last_s = max((window.end_s for window in windows), default=0.0)
-    sensors = watch.sensors(now_s)
+    sensors = status.sensors
     scores: dict[str, list[tuple[float, float]]] = {}
     links: dict[str, State] = {}
     bearing = None
@@ -120,9 +113,8 @@ def _describe(
         if age_s <= _LINK_SHOWN_S:
             links |= {link["family"]: link for link in window.details.get("links", ())}
     return {
-        "state": watch.state(now_s),
-        "sensors": {name: asdict(sensor) for name, sensor in sensors.items()},
-        "event": watch.event and to_json(watch.event),
+        **to_json(status),
+        "names": {name: device_name(name) for name in sensors},
         "last_s": last_s,
         "scores": scores,
         "bearing": bearing,

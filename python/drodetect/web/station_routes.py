@@ -15,7 +15,7 @@ from starlette.routing import BaseRoute, Route
 from ..errors import InputError
 from ..reports.charts import event_chart, history_chart
 from ..store.listening import listening
-from ..store.log_reader import Evidence, LogReader
+from ..store.log_reader import EvidenceFile, LogReader
 from .feed import LiveFeed, LogFeed, State
 from .server import json_response, page_routes
 
@@ -60,7 +60,7 @@ async def _body(request: Request, model: type[_Body]) -> _Body:
     return model.model_validate_json(content)
 
 
-def _versions(evidence: dict[str, Evidence]) -> dict[str, float]:
+def _versions(evidence: dict[str, EvidenceFile]) -> dict[str, float]:
     """Evidence is first saved at the alarm, and replaced once there is more of it."""
     return {kind: file.modified_utc for kind, file in sorted(evidence.items())}
 

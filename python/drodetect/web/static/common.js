@@ -2,6 +2,7 @@
 
 const LOST_AFTER_MS = 4000;
 const SENSOR_NAMES = { audio: "microphone", rf: "radio", "rf-analysis": "radio analysis" };
+export const learnSensorNames = (names) => Object.assign(SENSOR_NAMES, { ...names, ...SENSOR_NAMES });
 
 export const STATES = {
   drone: ["Drone", "alarm"],

@@ -1,7 +1,7 @@
 // One station's page.
 
 import {
-  byId, capital, compassText, dateText, follow, html, lengthText, plural, quiet, request, sensorName, show,
+  byId, capital, compassText, dateText, follow, html, learnSensorNames, lengthText, plural, quiet, request, sensorName, show,
   showBanner, stateRow, tags, timeText,
 } from "./common.js";
 import { refreshEvents, refreshHistory } from "./events.js";
@@ -17,16 +17,12 @@ let newestColumnS = 0;
 let shownState = null;
 let failure = "";
 
-/** An event names only the sensors that had detected by the time of its alarm. */
-const witnesses = (event, scores) => ["audio", "rf"].filter((name) =>
-  event.sensors.includes(name) || scores[name]?.some(([timeS, margin]) => timeS > event.start_s && margin >= 0));
-
-function explain({ state, sensors = {}, event, scores, run, last_s: lastS }) {
+function explain({ state, sensors = {}, event, run, last_s: lastS }) {
   const named = (...states) =>
-    ["audio", "rf"].filter((name) => states.includes(sensors[name]?.state)).map(sensorName).join(" and ");
+    Object.keys(sensors).filter((name) => states.includes(sensors[name]?.state)).map(sensorName).join(" and ");
   switch (state) {
     case "drone":
-      return `Detected by ${witnesses(event, scores).map(sensorName).join(" and ")} since ` +
+      return `Detected by ${event.sensors.map(sensorName).join(" and ")} since ` +
         `${timeText(run.start_utc + event.start_s)} (${lengthText(Math.max(lastS, event.alarm_s) - event.start_s)}).`;
     case "clear": return `No drone detected by the ${named("ok", "degraded")}.`;
     case "partly_deaf": return `The ${named("down")} is down. No drone detected by the ${named("ok", "degraded")}.`;
@@ -91,6 +87,7 @@ function showPlots({ run, columns = [], column_count: count = 0, scores = {}, ev
 }
 
 function render(now) {
+  learnSensorNames(now.names);
   const isWatching = !NOT_WATCHING.includes(now.state);
   showBanner(now.state, explain(now), isWatching || now.state === "finished");
   const silence = now.silence && `Alerts are silenced until ${timeText(now.silence.end_utc)}. Logging goes on.`;

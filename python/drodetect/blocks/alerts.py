@@ -1,0 +1,72 @@
+"""The blocks that send alerts.
+
+In each, `log` holds silences and undelivered alerts: a file, empty for the default one, or None.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..alerts.announcer import Announcer
+from ..alerts.cot import CotSender
+from ..alerts.mqtt import MqttPublisher
+from ..alerts.outbox import Outbox
+from ..alerts.webhook import WebhookSender
+from ..records import Record
+from ..store.log_file import station_log
+from ..store.run import Run
+from .base import MessageBlock
+
+LogName = str | Path | None
+
+
+class AlertOutput(MessageBlock):
+    """Announces the records at `in`. A replay that could not deliver everything is a fault."""
+
+    def __init__(self, sender: Callable[..., Outbox], run: Run, log: LogName) -> None:
+        log_path = None if log is None or run.replay else station_log(log)
+        self.outbox = sender(log_path=log_path)
+        self._announcer = Announcer(run, self.outbox, log_path)
+        self._run = run
+        super().__init__(type(self).__name__)
+
+    def begin(self) -> None:
+        self.outbox.start()
+
+    def handle(self, record: Record) -> None:
+        self._announcer.push(record)
+
+    def finish(self) -> None:
+        if self._run.replay:
+            self.outbox.finish()
+        else:
+            self.outbox.close()
+
+
+class mqtt_output(AlertOutput):
+    """Publishes alerts and status under drodetect/<station>/.
+
+    Keywords are `username`, `password`, `tls` and `home_assistant`.
+    """
+
+    def __init__(self, url: str, run: Run | None = None, log: LogName = "", **options: Any) -> None:
+        run = run or Run()
+        super().__init__(partial(MqttPublisher, url, run=run, **options), run, log)
+
+
+class cot_output(AlertOutput):
+    """Sends alerts to TAK as Cursor-on-Target. `run` must give a position.
+
+    Keywords are `radius_m` and `tls`.
+    """
+
+    def __init__(self, url: str, run: Run, log: LogName = "", **options: Any) -> None:
+        super().__init__(partial(CotSender, url, run=run, **options), run, log)
+
+
+class webhook_output(AlertOutput):
+    """Posts alerts to a URL. Keywords are `body` ("json" or "text"), `token` and `tls`."""
+
+    def __init__(self, url: str, run: Run | None = None, log: LogName = "", **options: Any) -> None:
+        super().__init__(partial(WebhookSender, url, **options), run or Run(), log)

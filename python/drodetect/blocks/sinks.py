@@ -1,0 +1,51 @@
+"""Blocks that hand a flowgraph's records and samples to Python code, or print them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..chunk import Chunk
+from ..records import Record, Status, Window
+from ..reports.lines import json_line, text_line
+from .base import ChunkSink, MessageBlock
+
+
+class record_sink(MessageBlock):
+    """Calls `receiver` with each record that arrives at `in`, on the block's own thread.
+
+    Status comes every second, so it is passed on only `with_status`.
+    """
+
+    def __init__(self, receiver: Callable[[Record], object], with_status: bool = False) -> None:
+        super().__init__("record_sink")
+        self._receiver, self._with_status = receiver, with_status
+
+    def handle(self, record: Record) -> None:
+        if self._with_status or not isinstance(record, Status):
+            self._receiver(record)
+
+
+class terminal(record_sink):
+    """Prints a line for each event and change of health at `in`, and for each window if asked."""
+
+    def __init__(
+        self, show_windows: bool = False, as_json: bool = False, recording: str = "live"
+    ) -> None:
+        def show(record: Record) -> None:
+            if show_windows or not isinstance(record, Window):
+                print(json_line(record, recording) if as_json else text_line(record), flush=True)
+
+        super().__init__(show)
+
+
+class ChunkTap(ChunkSink):
+    """Gives `receiver` a copy of each chunk."""
+
+    def __init__(self, item: np.dtype[Any], receiver: Callable[[Chunk], object]) -> None:
+        super().__init__("chunk_tap", item)
+        self._receiver = receiver
+
+    def take(self, chunk: Chunk) -> None:
+        self._receiver(replace(chunk, samples=chunk.samples.copy()))

@@ -1,0 +1,77 @@
+"""Adds to a flowgraph the log, evidence, alerts and page that a station's settings ask for."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from ..blocks.alerts import AlertOutput, cot_output, mqtt_output, webhook_output
+from ..blocks.event_log import event_log
+from ..store.evidence import EvidenceCollector, IqExcerpts, SoundHistory
+from ..store.evidence_store import EvidenceStore
+from ..store.log import Log
+from ..store.run import Run
+from .flowgraph import DetectorFlowgraph
+from .settings import EvidenceSettings, Settings
+
+
+def add_outputs(
+    flowgraph: DetectorFlowgraph, settings: Settings, run: Run, log: Log, stack: ExitStack
+) -> str | None:
+    """Returns the page's URL, if there is a page. Leaving `stack` closes what was opened."""
+    flowgraph.add_log(event_log(log, run))
+    if settings.evidence.enabled:
+        store = _evidence_store(flowgraph, settings, run, log)
+        _collect_evidence(flowgraph, stack.enter_context(closing(store)))
+    alerts = list(_alert_blocks(settings, run, log.path))
+    for block in alerts:
+        flowgraph.add_output(block)
+    if settings.page is None:
+        return None
+    from ..blocks.live_page import live_page
+
+    streams: dict[str, Any] = {}
+    if audio := flowgraph.inputs.get("audio"):
+        streams |= {"audio_rate": audio.sample_rate_hz, "channels": audio.channels}
+    if rf := flowgraph.inputs.get("rf"):
+        streams |= {"iq_rate": rf.sample_rate_hz, "sample_format": rf.sample_format}
+    outboxes = [block.outbox for block in alerts]
+    page = live_page(run, log.path, **streams, **settings.page.arguments(), outboxes=outboxes)
+    flowgraph.add_output(page)
+    for index, shown in enumerate(filter(None, (audio, rf))):
+        flowgraph.connect(shown.source, (page, index))
+    return str(page.url)
+
+
+def _evidence_store(
+    flowgraph: DetectorFlowgraph, settings: Settings, run: Run, log: Log
+) -> EvidenceStore:
+    limits: EvidenceSettings = settings.evidence
+    log_path = Path(settings.log.path or log.path)
+    return EvidenceStore(
+        Path(limits.folder or log_path.with_name(f"{log_path.stem}-evidence")),
+        log,
+        run,
+        flowgraph.announce,
+        keep_audio=limits.audio,
+        max_age_days=limits.max_age_days,
+        max_bytes=limits.max_mb * 1e6,
+    )
+
+
+def _collect_evidence(flowgraph: DetectorFlowgraph, store: EvidenceStore) -> None:
+    collector = EvidenceCollector(store)
+    if audio := flowgraph.inputs.get("audio"):
+        collector.sound = SoundHistory(audio.sample_rate_hz, audio.channels, audio.channel)
+        audio.tap(flowgraph, collector.take_sound)
+    if rf := flowgraph.inputs.get("rf"):
+        collector.excerpts = IqExcerpts(rf.sample_rate_hz)
+        rf.tap(flowgraph, collector.take_iq)
+    flowgraph.add_receiver(collector.handle)
+
+
+def _alert_blocks(settings: Settings, run: Run, log_path: Path) -> Iterator[AlertOutput]:
+    receivers = [(mqtt_output, settings.mqtt), (cot_output, settings.cot)]
+    for block, section in [*receivers, *((webhook_output, hook) for hook in settings.webhook)]:
+        if section:
+            yield block(run=run, log=log_path, **section.arguments())

@@ -1,0 +1,77 @@
+"""The one status, as fusion gives it on a clock that the test turns."""
+
+import math
+
+from gnuradio.drodetect.decision.fusion import Fusion
+from gnuradio.drodetect.records import ChainState, Event, Health, Status
+from hypothesis import given
+from hypothesis import strategies as st
+from support_outputs import window
+
+SENSORS = ("audio", "rf")
+
+
+class Live:
+    def __init__(self):
+        self.now_s, self.records = 0.0, []
+        self.fusion = Fusion(patience_s=3.0, clock=lambda: self.now_s)
+        self.tell(*(ChainState(sensor, True) for sensor in SENSORS))
+
+    def tell(self, *records):
+        self.records += [out for record in records for out in self.fusion.push(record)]
+
+    def listen(self, seconds, **scores):
+        for _ in range(seconds):
+            self.now_s += 1
+            self.tell(*(window(self.now_s, score, sensor) for sensor, score in scores.items()))
+            self.records += self.fusion.tick()
+
+    def of(self, kind):
+        return [record for record in self.records if isinstance(record, kind)]
+
+    @property
+    def state(self):
+        return self.of(Status)[-1].state
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(SENSORS),
+            st.sampled_from(["ok", "degraded", "down", "window"]),
+            st.integers(0, 8),
+        ),
+        max_size=20,
+    )
+)
+def test_clear_needs_a_fresh_score_and_no_sensor_down(steps):
+    live, scored_s, states = Live(), -math.inf, {}
+    for sensor, what, pause_s in steps:
+        if what == "window":
+            live.tell(window(scored_s := live.now_s, sensor=sensor))
+        else:
+            live.tell(Health(sensor, what, "", live.now_s))
+            states[sensor] = what
+        live.listen(pause_s + 1)
+        if live.state == "clear":
+            assert live.now_s - scored_s <= 10 + 4 and "down" not in states.values()
+    live.listen(15)
+    assert live.state == "deaf"
+
+
+def test_an_event_ends_and_the_station_is_deaf_when_every_sensor_is_unplugged():
+    live = Live()
+    live.listen(5, audio=9, rf=9)
+    live.tell(*(Health(sensor, "down", "unplugged", 5.0) for sensor in SENSORS))
+    assert live.state == "drone"
+    live.listen(60)
+    assert [event.end_s for event in live.of(Event)] == [None, 5.0]
+    assert live.state == "deaf"
+
+
+def test_the_status_keeps_an_open_event_up_to_date():
+    live = Live()
+    live.listen(3, audio=9, rf=-6)
+    live.listen(3, audio=9, rf=9)
+    (alarm,) = live.of(Event)
+    assert (alarm.sensors, live.of(Status)[-1].event.sensors) == (("audio",), SENSORS)
