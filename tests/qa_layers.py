@@ -8,7 +8,7 @@ PACKAGE = ROOT / "python/drodetect"
 LAYERS = [
     {"records", "sensors"},
     {"__version__", "assets", "chunk", "drodetect_python", "errors", "live_clock"},
-    {"files", "formats"},
+    {"files", "formats", "units"},
     {"audio", "rf", "identity"},
     {"decision"},
     {"devices"},

@@ -4,9 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .records import Origin
+
+# Some programs store 32-bit integers' values as floats. Nothing real is larger.
+_LARGEST_SAMPLE = 2.0**32
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,13 @@ class Chunk:
     """A new tuning. None: unchanged, or unknown."""
     origin: Origin | None = None
     """Where the samples come from. None: unchanged, or at the start, live."""
+
+
+def plausible(values: NDArray[np.floating[Any]]) -> NDArray[np.float32]:
+    """A file's floats, with 0 for each that is NaN, infinite or absurdly large."""
+    if values.size and not -_LARGEST_SAMPLE <= values.min() <= values.max() <= _LARGEST_SAMPLE:
+        values = np.where(np.abs(values) <= _LARGEST_SAMPLE, values, 0)
+    return values.astype(np.float32, copy=False)
 
 
 class AudioStream(Protocol):

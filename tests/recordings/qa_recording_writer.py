@@ -113,7 +113,7 @@ from gnuradio.drodetect.recordings.writer import *
 writer = RecordingWriter(pathlib.Path(sys.argv[1]), FolderNotes(), audio_rate_hz=8000, iq_rate_hz=8000)
 for second in itertools.count():
     writer.write_audio(Chunk(np.zeros((80, 1), np.float32), second, True))
-    writer.write_iq(Chunk(np.full((80, 2), second % 100, np.int8), second, True, 1 + second % 100))
+    writer.write_iq(Chunk(np.full((80, 2), second % 100, np.int8), second, True, 1e9 + second % 100))
 """  # noqa: E501
     data = tmp_path / "rf.sigmf-data"
     with subprocess.Popen([sys.executable, "-c", program, tmp_path]) as child:
@@ -122,7 +122,7 @@ for second in itertools.count():
     recording = open_recording(tmp_path)
     chunks = list(recording.iq.chunks())
     assert len(chunks) == data.stat().st_size // 160
-    assert all((chunk.samples == chunk.center_hz - 1).all() for chunk in chunks)
+    assert all((chunk.samples == chunk.center_hz - 1e9).all() for chunk in chunks)
     assert recording.audio.duration_s == pytest.approx(recording.iq.duration_s, abs=1.01)
 
 

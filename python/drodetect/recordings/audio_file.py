@@ -12,7 +12,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from ..audio.mono import MonoConverter
-from ..chunk import Chunk
+from ..chunk import Chunk, plausible
 from ..errors import InputError
 from ..files import require_content
 from .wav_layout import HIGHEST_AUDIO_RATE_HZ, read_wav_layout
@@ -118,7 +118,7 @@ def _read_frames(sound: soundfile.SoundFile) -> NDArray[np.float32]:
     if sound.subtype == "PCM_16":
         # The same values as libsndfile's own conversion, several times sooner.
         return np.multiply(sound.read(count, "int16", True), 2.0**-15, dtype=np.float32)
-    return np.asarray(sound.read(count, "float32", True))
+    return plausible(sound.read(count, "float32", True))
 
 
 def _conversion_advice(path: Path) -> str:

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..chunk import Chunk
+from ..chunk import Chunk, plausible
 from ..errors import InputError
+from ..units import LOWEST_TUNING_HZ, check_tuning
 
 LOWEST_RATE_HZ = 1e3
-HIGHEST_RATE_HZ = 200e6
+HIGHEST_RATE_HZ = 100e6
 _CHUNK_BYTES = 1 << 20
 
 
@@ -34,9 +35,7 @@ def decode_iq(values: NDArray[Any], *, keep_bytes: bool = True) -> NDArray[Any]:
     if bits == 8 and keep_bytes:
         return (values ^ 0x80 if kind == "u" else values).view(np.int8).reshape(-1, 2)
     if kind == "f":
-        floats = values.astype(np.float32, copy=False)
-        if not np.isfinite(floats).all():
-            floats = np.nan_to_num(floats, nan=0, posinf=0, neginf=0)
+        floats = plausible(values)
     else:
         floats = values.astype(np.float32)
         floats *= 2.0 ** (1 - bits)
@@ -67,8 +66,8 @@ class IqFile:
     sample_rate_hz: float
     captures: Sequence[Capture]
     start_utc: datetime | None = None
-    assumption: str = ""
-    """What was inferred rather than stated. Tell the user."""
+    gain: float = 1.0
+    """Brings integers that do not fill their type up to full scale."""
 
     def __post_init__(self) -> None:
         if not any(capture.sample_count for capture in self.captures):
@@ -93,7 +92,8 @@ class IqFile:
                     if file.readinto(values.view(np.uint8).data) != values.nbytes:
                         raise InputError(f"{self.path}: the file shrank while it was being read")
                     known = () if done else (capture.time_s, capture.gap, capture.center_hz)
-                    yield Chunk(decode_iq(values), *known)
+                    samples = decode_iq(values)
+                    yield Chunk(samples if self.gain == 1 else samples * self.gain, *known)
 
 
 def agreed_rate(path: Path, stated_hz: float | None, given_hz: float | None) -> float:
@@ -110,3 +110,17 @@ def agreed_rate(path: Path, stated_hz: float | None, given_hz: float | None) -> 
     if given_hz is not None and not math.isclose(stated_hz, given_hz, rel_tol=1e-6):
         raise InputError(f"{path}: states a sample rate of {stated_hz:g}, not {given_hz:g} Hz")
     return stated_hz
+
+
+def agreed_tuning(
+    path: Path, stated_hz: float | None, given_hz: float | None, rate_hz: float
+) -> float | None:
+    """The file's own tuning, or else the user's, which also replaces one in the wrong unit."""
+    if given_hz and stated_hz and stated_hz < LOWEST_TUNING_HZ:
+        stated_hz = None
+    try:
+        check_tuning(given_hz, rate_hz)
+        check_tuning(stated_hz)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return stated_hz or given_hz or None

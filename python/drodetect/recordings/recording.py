@@ -1,6 +1,8 @@
 """From a path that a user gives to the streams in it."""
 
+import logging
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,8 +23,9 @@ from .folder import (
     TimedAudio,
     read_notes,
 )
-from .iq_file import RAW_SUFFIXES, open_iq
-from .sigmf_file import SIGMF_SUFFIXES
+from .iq_file import open_iq
+from .raw_iq import RAW_SUFFIXES, sidecar_of
+from .sigmf_file import SIGMF_SUFFIXES, data_file_of, described_wav
 from .wav_layout import read_wav_layout
 
 if TYPE_CHECKING:
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
 _SOUND_SUFFIXES = AUDIO_SUFFIXES | NEEDS_CONVERSION_SUFFIXES
 _COMPRESSED_ARCHIVES = (".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 _RECORDING_ENDINGS = (*_SOUND_SUFFIXES, *RAW_SUFFIXES, *SIGMF_SUFFIXES, *_COMPRESSED_ARCHIVES)
+_MOST_NAMED = 5
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,10 +68,11 @@ def open_recording(
         return _open_folder(name, path)
     if path.name.lower().endswith(_COMPRESSED_ARCHIVES):
         raise InputError(f"{name}: a compressed SigMF archive; unpack it first")
-    if not _holds_iq(path, raw_expected=bool(rate_hz or sample_format)):
-        return Recording(name, audio=open_audio(path))
+    samples_path = described[0] if (described := described_wav(path)) else path
+    if not _holds_iq(samples_path, raw_expected=bool(rate_hz or sample_format)):
+        return Recording(name, audio=open_audio(samples_path))
     iq = open_iq(path, rate_hz, sample_format, center_hz)
-    return Recording(name, iq=iq, notes=FolderNotes(iq.start_utc), assumption=iq.assumption)
+    return Recording(name, iq=iq, notes=FolderNotes(iq.start_utc))
 
 
 def _holds_iq(path: Path, *, raw_expected: bool) -> bool:
@@ -83,7 +89,8 @@ def _holds_iq(path: Path, *, raw_expected: bool) -> bool:
     try:
         open_audio(path)
     except InputError as error:
-        raise InputError(f"{path}: not a sound or SigMF file; for raw IQ, give --rate") from error
+        cause = "not a sound or SigMF file; for raw IQ, give --rate and --format"
+        raise InputError(f"{path}: {cause}") from error
     return False
 
 
@@ -115,16 +122,35 @@ def _sample_bytes(path: Path) -> int:
 
 
 def find_recordings(path: str | Path) -> list[str]:
-    """The path itself if it is one recording; otherwise the recordings below it, in name order."""
+    """The path itself if it is one recording; otherwise the recordings below it, in name order.
+
+    Any other files there are named in a warning, since one may be a recording that we cannot tell.
+    """
     if not os.path.isdir(path):
         return [str(path)]
-    found = list(_recordings_below(str(path), set()))
+    found: list[str] = []
+    skipped: list[str] = []
+    for entry in _entries_below(str(path), set()):
+        is_recording = entry.lower().endswith(_RECORDING_ENDINGS) or os.path.isdir(entry)
+        (found if is_recording else skipped).append(entry)
+    others = _name_some([os.path.relpath(entry, path) for entry in skipped])
     if not found:
-        raise InputError(f"{path}: holds no sound files, IQ files or recording folders")
+        cause = "holds no sound files, IQ files or recording folders"
+        raise InputError(f"{path}: {cause}{f', only {others}' if skipped else ''}")
+    if skipped:
+        _logger.warning("drodetect: %r: skipped, as not recordings: %s", str(path), others)
     return found
 
 
-def _recordings_below(folder: str, visited: set[str]) -> Iterator[str]:
+def _name_some(names: list[str]) -> str:
+    """The first by name, and the rest by their suffixes."""
+    rest = Counter(Path(name).suffix.lower() for name in names[_MOST_NAMED:])
+    counts = [f"{count} more {suffix!r}" for suffix, count in rest.most_common()]
+    return ", ".join([*map(repr, names[:_MOST_NAMED]), *counts])
+
+
+def _entries_below(folder: str, visited: set[str]) -> Iterator[str]:
+    """Recording folders and files, but for those that belong to another file."""
     if (real := os.path.realpath(folder)) in visited:
         return
     visited.add(real)
@@ -135,13 +161,12 @@ def _recordings_below(folder: str, visited: set[str]) -> Iterator[str]:
     if NOTES_FILE in names:
         yield folder
         return
-    lowered = {name.lower() for name in names}
-    for name in names:
-        path = os.path.join(folder, name)
-        stem, suffix = os.path.splitext(name.lower())
-        if os.path.isdir(path):
-            yield from _recordings_below(path, visited)
-        elif suffix == ".sigmf-data" and f"{stem}.sigmf-meta" in lowered:
-            continue
-        elif name.lower().endswith(_RECORDING_ENDINGS):
+    files = [Path(folder, name) for name in names]
+    parts = {data_file_of(file) for file in files if file.suffix.lower() == ".sigmf-meta"}
+    parts |= set(filter(None, map(sidecar_of, files)))
+    for file in files:
+        path = os.path.join(folder, file.name)  # Keeps the folder as it was typed.
+        if file.is_dir():
+            yield from _entries_below(path, visited)
+        elif file not in parts:
             yield path

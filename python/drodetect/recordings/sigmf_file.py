@@ -1,15 +1,17 @@
 """SigMF recordings and archives."""
 
 import json
-import math
+import re
 import tarfile
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..files import require_content
-from .iq_samples import Capture, IqFile, agreed_rate, value_type
+from .iq_samples import Capture, IqFile, agreed_rate, agreed_tuning, value_type
+from .wav_layout import read_wav_layout
 
 SIGMF_SUFFIXES = {".sigmf", ".sigmf-meta", ".sigmf-data"}
 # Our extension: a capture's time on the recording's clock, and whether samples were lost before it.
@@ -17,6 +19,7 @@ TIME_KEY = "drodetect:time_s"
 GAP_KEY = "drodetect:gap"
 MOST_METADATA_MB = 256
 _LONGEST_S = 366 * 86400
+_DAMAGE = (ValueError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 def open_sigmf(path: Path, rate_hz: float | None = None, center_hz: float | None = None) -> IqFile:
@@ -29,8 +32,31 @@ def open_sigmf(path: Path, rate_hz: float | None = None, center_hz: float | None
         return _describe(path, metadata, data_path, extent, rate_hz, center_hz)
     except KeyError as error:
         raise InputError(f"{path}: the SigMF metadata lacks {error}") from error
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path}: the SigMF metadata is damaged ({error})") from error
+
+
+def data_file_of(meta_path: Path) -> Path:
+    """Where the samples of a .sigmf-meta file lie, as far as can be told."""
+    if not (data_path := _sibling(meta_path, ".sigmf-data")).exists():
+        with suppress(InputError, *_DAMAGE, KeyError):
+            return _from_pair(meta_path)[1]
+    return data_path
+
+
+def described_wav(path: Path) -> tuple[Path, float | None] | None:
+    """The WAV file for which `path` is a sidecar, and the tuning that it gives.
+
+    The sigmf library calls any WAV's samples real, and its bytes signed, so the WAV's own header
+    has to say what it holds.
+    """
+    if path.suffix.lower() == ".sigmf-meta" and not _sibling(path, ".sigmf-data").exists():
+        with suppress(*_DAMAGE, KeyError):  # open_sigmf names the damage.
+            metadata, data_path, _ = _from_pair(path)
+            if metadata["global"]["core:datatype"].startswith("r") and read_wav_layout(data_path):
+                tuning_hz = (metadata.get("captures") or [{}])[0].get("core:frequency")
+                return data_path, tuning_hz and float(tuning_hz)
+    return None
 
 
 def _sibling(path: Path, suffix: str) -> Path:
@@ -106,11 +132,11 @@ def _describe(
         if count == 0:
             continue
         time_s = _capture_time_s(entry, entries[0], rate_hz, due_s)
-        tuning_hz = float(entry.get("core:frequency") or center_hz or 0)
-        if not (abs(time_s) < _LONGEST_S and math.isfinite(tuning_hz)):
-            raise ValueError(f"capture {index} has an impossible time or frequency")
+        if not abs(time_s) < _LONGEST_S:
+            raise ValueError(f"capture {index} has an impossible time")
+        tuning_hz = agreed_tuning(path, float(entry.get("core:frequency") or 0), center_hz, rate_hz)
         gap = entry.get(GAP_KEY, TIME_KEY not in entry and time_s > due_s)
-        captures.append(Capture(offset, count, time_s, tuning_hz or None, bool(gap)))
+        captures.append(Capture(offset, count, time_s, tuning_hz, bool(gap)))
         offset += count * width
         due_s = time_s + count / rate_hz
     return IqFile(path, data_path, values, rate_hz, captures, _utc_of(entries[0]))
@@ -132,5 +158,7 @@ def _capture_time_s(entry: Any, first: Any, rate_hz: float, due_s: float) -> flo
 def _utc_of(entry: Any) -> datetime | None:
     if not entry.get("core:datetime"):
         return None
-    moment = datetime.fromisoformat(entry["core:datetime"])
+    # SigMF allows a leap second, and Python does not.
+    text, leaps = re.subn(r"(?<=T\d\d:\d\d):60", ":59", entry["core:datetime"].upper())
+    moment = datetime.fromisoformat(text) + timedelta(seconds=leaps)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

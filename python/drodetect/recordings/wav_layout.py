@@ -29,6 +29,8 @@ class WavLayout:
     """The samples run on past the size in the header."""
     from_radio: bool
     """It has the `auxi` chunk that SDR programs write."""
+    center_hz: int
+    """The tuning in that chunk, or 0."""
 
     @property
     def holds_iq(self) -> bool:
@@ -63,9 +65,11 @@ def read_wav_layout(path: Path) -> WavLayout | None:
         encoding = int.from_bytes(heads[b"fmt "][24:26], "little")
     data_bytes = file_bytes - offset if unfinished else size
     is_float = encoding == _FLOAT_ENCODING
-    return WavLayout(
-        channels, rate_hz, bits, is_float, offset, data_bytes, unfinished, b"auxi" in heads
-    )
+    # The tuning follows two times of 16 bytes. SDR Console's chunk is UTF-16 XML instead.
+    auxi = heads.get(b"auxi", b"")
+    is_xml = auxi.startswith((b"<", b"\xff\xfe"))
+    radio = b"auxi" in heads, 0 if is_xml else int.from_bytes(auxi[32:36], "little")
+    return WavLayout(channels, rate_hz, bits, is_float, offset, data_bytes, unfinished, *radio)
 
 
 def _read_chunk_header(file: BinaryIO) -> tuple[bytes, int]:
