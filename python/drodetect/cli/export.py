@@ -33,11 +33,17 @@ def command(
     is_json = form == "jsonl" if form else suffix in (".jsonl", ".json", ".ndjson")
     # Excel reads a CSV file as UTF-8 only if it begins with a byte-order mark.
     encoding = "utf-8" if is_json else "utf-8-sig"
-    with LogReader(log) as reader:
-        read = {"events": reader.events, "windows": reader.windows, "health": reader.health}[what]
-        rows = read(*period(since, until))
-        with private_output(out, log, encoding) if out else nullcontext(sys.stdout) as stream:
-            if is_json:
-                write_json_lines(rows, stream)
-            else:
-                write_csv(rows, what, stream)
+    span_utc = period(since, until)
+    with (
+        LogReader(log) as reader,
+        private_output(out, log, encoding) if out else nullcontext(sys.stdout) as stream,
+    ):
+        if what == "windows":
+            from ..reports.window_export import write_windows_csv, write_windows_json
+
+            write_windows = write_windows_json if is_json else write_windows_csv
+            write_windows(reader.window_columns(*span_utc), stream)
+        elif is_json:
+            write_json_lines(getattr(reader, what)(*span_utc), stream)
+        else:
+            write_csv(getattr(reader, what)(*span_utc), what, stream)

@@ -1,6 +1,7 @@
 """A log's records as CSV or JSON Lines."""
 
 import csv
+import io
 import json
 from collections.abc import Iterable
 from typing import TextIO
@@ -8,19 +9,19 @@ from typing import TextIO
 from ..store.log_reader import Row
 from ..store.run import iso_utc
 
-_SOURCE = ("station", "recording", "replay", "simulated")
+SOURCE_FIELDS = ("station", "recording", "replay", "simulated")
 _BEARING = ("bearing_deg", "azimuth_deg", "azimuth_confidence")
 COLUMNS = {
     "events": (
         "id", "start_utc", "alarm_utc", "end_utc", "start_s", "alarm_s", "end_s", "state",
         "sensors", "peak_probability", *_BEARING, "airframe", "link_families", "silenced", "mark",
-        "note", *_SOURCE, "models",
+        "note", *SOURCE_FIELDS, "models",
     ),
     "windows": (
         "end_utc", "sensor", "start_s", "end_s", "score", "threshold", "probability", "detected",
-        *_BEARING, "links", *_SOURCE, "model",
+        *_BEARING, "links", *SOURCE_FIELDS, "model",
     ),
-    "health": ("time_utc", "time_s", "sensor", "state", "detail", *_SOURCE),
+    "health": ("time_utc", "time_s", "sensor", "state", "detail", *SOURCE_FIELDS),
 }  # fmt: skip
 _TIMES = ("start_utc", "alarm_utc", "end_utc", "time_utc")
 _PLAIN = {int, float, type(None)}
@@ -39,20 +40,25 @@ def write_json_lines(rows: Iterable[Row], out: TextIO) -> None:
 
 
 def write_csv(rows: Iterable[Row], what: str, out: TextIO) -> None:
-    writer, columns = csv.writer(out), COLUMNS[what]
-    writer.writerow(columns)
-    writer.writerows(
-        [value if type(value) in _PLAIN else _cell(value) for value in map(row.get, columns)]
-        for row in map(_with_iso_times, rows)
+    out.write(csv_line(COLUMNS[what]))
+    out.writelines(csv_line(map(row.get, COLUMNS[what])) for row in map(_with_iso_times, rows))
+
+
+def csv_line(values: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(
+        value if type(value) in _PLAIN else csv_cell(value) for value in values
     )
+    return line.getvalue()
 
 
-def _cell(value: object) -> str:
+def csv_cell(value: object) -> str:
+    """Text, a list or a truth value, in a form that is safe in a spreadsheet."""
     if isinstance(value, str):
         # A spreadsheet would run this as a formula; the apostrophe keeps it text.
         return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
     if isinstance(value, dict):
-        return _cell([model for sensor, model in value.items() if sensor != "fused"])
+        return csv_cell([model for sensor, model in value.items() if sensor != "fused"])
     if isinstance(value, list):
-        return _cell("; ".join(i["family"] if isinstance(i, dict) else str(i) for i in value))
+        return csv_cell("; ".join(map(str, value)))
     return "true" if value else "false"

@@ -4,7 +4,7 @@ import json
 import math
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +33,9 @@ _EVENTS = f"""SELECT events.*, runs.id AS run_id, station, recording, replay, si
     heading_deg, last_s, last_utc, {_RUNNING} AS running, NOT replay AND EXISTS (SELECT 1 FROM
         silences AS s WHERE alarm_utc BETWEEN s.start_utc AND s.end_utc) AS silenced
     FROM events JOIN runs ON run = runs.key"""
+_WINDOWS = """SELECT sensor, start_s, end_s, score, threshold, identity AS model, details, end_utc
+    FROM windows JOIN models ON windows.model = models.key
+    WHERE run = :run AND end_utc >= :since AND end_utc < :until ORDER BY end_utc"""
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,23 @@ class LogReader:
                 bearing_deg = compass_bearing_deg(window.azimuth_deg, heading_deg)
                 yield to_json(window) | source | {"end_utc": end_utc, "bearing_deg": bearing_deg}
 
+    def window_columns(
+        self, since_utc: float, until_utc: float
+    ) -> Iterator[tuple[Row, dict[str, Sequence[Any]]]]:
+        """Those of `windows` as they are stored, a thousand at a time, each with its run."""
+        for run in self.runs(since_utc, until_utc):
+            cursor = self._connection.cursor()
+            cursor.row_factory = None
+            try:
+                cursor.execute(
+                    _WINDOWS, {"run": run["key"], "since": since_utc, "until": until_utc}
+                )
+                while rows := cursor.fetchmany(1024):
+                    names = (column[0] for column in cursor.description)
+                    yield run | _source(run), dict(zip(names, zip(*rows, strict=True), strict=True))
+            except sqlite3.Error as error:
+                raise InputError(f"{self.path}: cannot use the log ({error})") from error
+
     def last_windows(
         self, run_key: int, last_utc: float, length_s: float
     ) -> Iterator[tuple[Window, float]]:
@@ -142,10 +162,7 @@ class LogReader:
     def _run_windows(
         self, run_key: int, since_utc: float, until_utc: float
     ) -> Iterator[tuple[Window, float]]:
-        sql = """SELECT sensor, start_s, end_s, score, threshold, identity AS model, details,
-            end_utc FROM windows JOIN models ON windows.model = models.key
-            WHERE run = :run AND end_utc >= :since AND end_utc < :until ORDER BY end_utc"""
-        for row in self.query(sql, run=run_key, since=since_utc, until=until_utc):
+        for row in self.query(_WINDOWS, run=run_key, since=since_utc, until=until_utc):
             end_utc = row.pop("end_utc")
             details = json.loads(row.pop("details") or "{}")
             yield from_json({"type": "window", **row, **details}), end_utc
