@@ -8,8 +8,10 @@ from contextlib import suppress
 
 import matplotlib.image
 import pytest
+import soundfile
 from gnuradio.drodetect.store.log_reader import LogReader
-from support_core import write_sound
+from support_core import RATE, sound, write_sound
+from support_devices import noise
 
 
 @pytest.fixture
@@ -74,6 +76,26 @@ def test_a_model_that_does_not_fit_is_refused_once(detect, tone_model, option, c
         "a.wav", "a.wav", option.format(model=tone_model), status=2
     ).stderr.splitlines()
     assert cause in line
+
+
+def test_rates_and_tunings_take_units_and_a_wrong_unit_is_refused(detect, tmp_path):
+    noise(400_000, 2, 6, "i1").tofile(tmp_path / "a.dat")
+    raw = ("a.dat", "--format", "ci8", "--rate", "8M", "--json")
+    (window,) = detect(*raw, "--center", "2.45G").lines
+    (band,) = window["spans"]
+    assert (window["end_s"], (band["low_hz"] + band["high_hz"]) / 2) == (0.05, 2450e6)
+    assert "--center 2450M" in detect(*raw, "--center", "2450", status=2).stderr
+    assert "such as" in detect(*raw, "--center", "2,45G", status=2).stderr
+
+
+def test_one_absurd_sample_changes_no_decision(detect, tmp_path):
+    samples, iq = sound(12, [(4, 10)]), noise(400_000, 2, 6, "f4") / 128
+    samples[100_000] = iq[1000, 0] = 1e30
+    soundfile.write(tmp_path / "b.wav", samples, RATE, "FLOAT")
+    iq.tofile(tmp_path / "c.cf32")
+    lines = detect("b.wav", "c.cf32", "--rate", "8M", "--json").lines
+    detected = [line["detected"] for line in lines if line["type"] == "window"]
+    assert detected == [False, False, True, True, True, False, False]
 
 
 def test_a_picture_never_overwrites_a_recording(detect, tmp_path):

@@ -1,6 +1,5 @@
 """Plays an IQ file into a flowgraph."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -28,8 +27,6 @@ class iq_file_source(FiniteSource):
         self.stream = stream = (
             open_iq(iq, sample_rate or None) if isinstance(iq, str | Path) else iq
         )
-        if stream is not iq and (assumption := getattr(stream, "assumption", "")):
-            print(f"drodetect: {iq}: {assumption}", file=sys.stderr)
         item = iq_item(sample_format or stream.sample_format)
         chunks = stream.chunks()
         if sample_format == "cf32" and stream.sample_format == "ci8":

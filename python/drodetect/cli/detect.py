@@ -10,7 +10,7 @@ import click
 
 from ..errors import DrodetectError, InputError
 from ..files import require_writable
-from .options import FILE, json_option, model_options
+from .options import FILE, Hertz, json_option, model_options
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
@@ -26,9 +26,9 @@ _PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 @click.option("--fusion", metavar="FILE", help="Fusion weights, from train.")
 @click.option("--array", metavar="respeaker|FILE.csv", help="Microphone positions, for a bearing.")
 @click.option("--channel", type=click.IntRange(0), metavar="N", help="Audio channel, from 0.")
-@click.option("--rate", type=float, metavar="HZ", help="Sample rate of raw IQ, such as 20e6.")
+@click.option("--rate", type=Hertz(), help="Sample rate of raw IQ, such as 20M or 20e6.")
 @click.option("--format", "raw_format", metavar="ci8|cu8|ci16|cf32", help="Samples of raw IQ.")
-@click.option("--center", type=float, metavar="HZ", help="Tuning, for IQ that does not state it.")
+@click.option("--center", type=Hertz(), help="Tuning, such as 2450M, where IQ does not state it.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Recordings at once [all cores].")
 @click.pass_context
 def command(

@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from ..units import hertz
+
 Decorator = Callable[[Any], Any]
 
 
@@ -20,6 +22,16 @@ class Number(click.FloatRange):
         if math.isnan(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a number", param, ctx)
         return number
+
+
+class Hertz(click.ParamType):
+    name = "HZ"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return hertz(str(value)) or self.fail("0 Hz is no rate and no tuning", param, ctx)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
 
 
 def together(*options: Decorator) -> Decorator:

@@ -34,8 +34,9 @@ def open_iq(
     layout = read_raw_layout(path)
     name = layout.sample_format or sample_format or FORMAT_OF_SUFFIX.get(path.suffix.lower())
     if name is None:
-        needs_rate = ", and --rate" * (not rate_hz and not layout.rate_hz)
-        raise InputError(f"{path}: does not state its samples; give {_FORMAT_ADVICE}{needs_rate}")
+        advice = f"{_FORMAT_ADVICE}, or end its name in .ci8 or the like"
+        needs_rate = "; and give --rate" * (not rate_hz and not layout.rate_hz)
+        raise InputError(f"{path}: does not state its samples; give {advice}{needs_rate}")
     values = value_type(FORMAT_OF_SUFFIX.get(f".{name}", name))
     if values is None:
         raise InputError(f"{path}: unknown sample format {name!r}; give {_FORMAT_ADVICE}")

@@ -121,6 +121,10 @@ def _sample_bytes(path: Path) -> int:
     return wav.data_bytes if (wav := read_wav_layout(path)) else path.stat().st_size
 
 
+def is_recording_name(path: str | Path) -> bool:
+    return str(path).lower().endswith(_RECORDING_ENDINGS)
+
+
 def find_recordings(path: str | Path) -> list[str]:
     """The path itself if it is one recording; otherwise the recordings below it, in name order.
 
@@ -131,7 +135,7 @@ def find_recordings(path: str | Path) -> list[str]:
     found: list[str] = []
     skipped: list[str] = []
     for entry in _entries_below(str(path), set()):
-        is_recording = entry.lower().endswith(_RECORDING_ENDINGS) or os.path.isdir(entry)
+        is_recording = is_recording_name(entry) or os.path.isdir(entry)
         (found if is_recording else skipped).append(entry)
     others = _name_some([os.path.relpath(entry, path) for entry in skipped])
     if not found:

@@ -46,9 +46,7 @@ def write_csv(rows: Iterable[Row], what: str, out: TextIO) -> None:
 
 def csv_line(values: Iterable[object]) -> str:
     line = io.StringIO()
-    csv.writer(line).writerow(
-        value if type(value) in _PLAIN else csv_cell(value) for value in values
-    )
+    csv.writer(line).writerow(v if type(v) in _PLAIN else csv_cell(v) for v in values)
     return line.getvalue()
 
 
