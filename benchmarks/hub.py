@@ -19,8 +19,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from gnuradio.drodetect import live_clock
 from gnuradio.drodetect.alerts.mqtt import MqttPublisher
-from gnuradio.drodetect.hub.locate import Plane
-from gnuradio.drodetect.store.run import Place, Run
+from gnuradio.drodetect.place import Place, Plane
+from gnuradio.drodetect.store.run import Run
 from playwright.sync_api import expect
 from support_browser import chromium
 from support_outputs import Mosquitto, alarm, announcing, serving, window

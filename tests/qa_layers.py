@@ -7,7 +7,7 @@ from conftest import ROOT
 PACKAGE = ROOT / "python/drodetect"
 LAYERS = [
     {"records", "sensors"},
-    {"__version__", "assets", "chunk", "drodetect_python", "errors", "live_clock"},
+    {"__version__", "assets", "chunk", "drodetect_python", "errors", "live_clock", "place"},
     {"files", "formats", "units"},
     {"audio", "rf", "identity"},
     {"decision"},

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 from gnuradio.drodetect.alerts.mqtt import MqttPublisher
-from gnuradio.drodetect.hub.locate import Plane
+from gnuradio.drodetect.place import Place, Plane
 from gnuradio.drodetect.recordings.geometry import RESPEAKER_M
 from gnuradio.drodetect.recordings.recording import Recording
 from gnuradio.drodetect.simulation.flight import Flight
 from gnuradio.drodetect.simulation.scene import Scene
 from gnuradio.drodetect.station.flowgraph import DetectorOptions
 from gnuradio.drodetect.station.replay import replay
-from gnuradio.drodetect.store.run import Place, Run
+from gnuradio.drodetect.store.run import Run
 from support_outputs import announcing
 
 ORIGIN = (47.0, 8.0)

@@ -10,10 +10,11 @@ from gnuradio.drodetect.alerts.address import TlsFiles
 from gnuradio.drodetect.alerts.webhook import WebhookSender
 from gnuradio.drodetect.decision import status as watch
 from gnuradio.drodetect.errors import DrodetectError, InputError
+from gnuradio.drodetect.place import Place
 from gnuradio.drodetect.records import Health
 from gnuradio.drodetect.store.log_file import station_log
 from gnuradio.drodetect.store.log_reader import LogReader
-from gnuradio.drodetect.store.run import Place, Run
+from gnuradio.drodetect.store.run import Run
 from support_devices import wait_for
 from support_outputs import (
     WebReceiver,

@@ -9,8 +9,9 @@ from gnuradio.drodetect.alerts.cot import CotSender
 from gnuradio.drodetect.alerts.cot_xml import cot_events
 from gnuradio.drodetect.alerts.messages import event_alert, sensor_alert, status_message
 from gnuradio.drodetect.errors import InputError
+from gnuradio.drodetect.place import Place
 from gnuradio.drodetect.records import Health, SensorStatus, Status
-from gnuradio.drodetect.store.run import Place, Run
+from gnuradio.drodetect.store.run import Run
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree

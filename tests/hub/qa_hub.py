@@ -11,10 +11,11 @@ from gnuradio.drodetect.alerts.messages import event_alert, status_message
 from gnuradio.drodetect.alerts.mqtt import MqttPublisher
 from gnuradio.drodetect.hub import casebook, stations
 from gnuradio.drodetect.hub.hub import Hub
-from gnuradio.drodetect.hub.locate import Plane, cross
+from gnuradio.drodetect.hub.locate import cross
 from gnuradio.drodetect.hub.site import Site
+from gnuradio.drodetect.place import Place, Plane
 from gnuradio.drodetect.records import Status
-from gnuradio.drodetect.store.run import Place, Run
+from gnuradio.drodetect.store.run import Run
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect

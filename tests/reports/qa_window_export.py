@@ -5,12 +5,13 @@ import io
 import json
 import math
 
+from gnuradio.drodetect.place import Place
 from gnuradio.drodetect.records import SeenLink, Window
 from gnuradio.drodetect.reports.export import COLUMNS, csv_cell
 from gnuradio.drodetect.reports.window_export import write_windows_csv, write_windows_json
 from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.log_reader import LogReader
-from gnuradio.drodetect.store.run import Place, Run, iso_utc
+from gnuradio.drodetect.store.run import Run, iso_utc
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -7,11 +7,12 @@ from contextlib import closing
 
 import pytest
 from gnuradio.drodetect.errors import InputError
+from gnuradio.drodetect.place import Place
 from gnuradio.drodetect.records import Health, Window, to_json
 from gnuradio.drodetect.store.listening import listening
 from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.log_reader import LogReader
-from gnuradio.drodetect.store.run import Place, Run
+from gnuradio.drodetect.store.run import Run
 from hypothesis import given
 from hypothesis import strategies as st
 from support_devices import wait_for

@@ -11,10 +11,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from gnuradio.drodetect.chunk import Chunk
+from gnuradio.drodetect.place import Place
 from gnuradio.drodetect.records import Health, SeenLink
 from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.log_reader import LogReader
-from gnuradio.drodetect.store.run import Place, Run
+from gnuradio.drodetect.store.run import Run
 from gnuradio.drodetect.web.columns import ColumnMaker
 from gnuradio.drodetect.web.feed import LiveFeed
 from gnuradio.drodetect.web.page_address import PageAddress

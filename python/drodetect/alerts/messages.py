@@ -4,10 +4,11 @@ import time
 from dataclasses import asdict
 from typing import Any
 
+from ..place import compass_bearing_deg
 from ..records import Event, SensorStatus, Status, Window, to_json
 from ..reports.lines import printable
 from ..sensors import device_name
-from ..store.run import Run, compass_bearing_deg, iso_utc
+from ..store.run import Run, iso_utc
 
 FORMAT_VERSION = 1
 Message = dict[str, Any]

@@ -5,7 +5,8 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .locate import Plane, cross
+from ..place import Plane
+from .locate import cross
 from .wire import Bearing, Envelope, EventFields
 
 SAME_DRONE_M = 1000.0

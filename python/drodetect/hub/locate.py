@@ -11,29 +11,6 @@ _SMALLEST_CROSSING_DEG = 10.0
 _NEAREST_M = 10.0
 _OUTLIER_SIGMAS = 4.0
 _CHI_SQUARE_95 = 5.991  # Two degrees of freedom.
-_EQUATOR_M, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.69438e-3  # WGS 84.
-
-
-class Plane:
-    """The ground near a point, as flat. Good to a metre over a few kilometres."""
-
-    def __init__(self, latitude_deg: float, longitude_deg: float) -> None:
-        self._origin_deg = (latitude_deg, longitude_deg)
-        latitude = math.radians(latitude_deg)
-        bulge = 1 - _ECCENTRICITY_SQUARED * math.sin(latitude) ** 2
-        degree_m = math.radians(_EQUATOR_M)
-        self._east_m_per_deg = degree_m * math.cos(latitude) / math.sqrt(bulge)
-        self._north_m_per_deg = degree_m * (1 - _ECCENTRICITY_SQUARED) / bulge**1.5
-
-    def metres(self, latitude_deg: float, longitude_deg: float) -> tuple[float, float]:
-        east_deg = (longitude_deg - self._origin_deg[1] + 180) % 360 - 180
-        north_deg = latitude_deg - self._origin_deg[0]
-        return east_deg * self._east_m_per_deg, north_deg * self._north_m_per_deg
-
-    def degrees(self, east_m: float, north_m: float) -> tuple[float, float]:
-        longitude_deg = self._origin_deg[1] + east_m / self._east_m_per_deg
-        latitude_deg = self._origin_deg[0] + north_m / self._north_m_per_deg
-        return latitude_deg, (longitude_deg + 180) % 360 - 180
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ..errors import InputError
+from ..place import Plane
 from ..reports.lines import printable
 from ..store.run import check_station_name
 from .casebook import Casebook
-from .locate import Plane
 from .stations import Station, site_state
 from .wire import MAX_PAYLOAD_BYTES, Alert, Bearing, Envelope, RecentAlerts, Status
 

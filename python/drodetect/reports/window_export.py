@@ -9,9 +9,9 @@ from typing import Any, TextIO
 import msgspec
 import numpy as np
 
+from ..place import compass_bearing_deg
 from ..records import probability_of
 from ..store.log_reader import Row
-from ..store.run import compass_bearing_deg
 from .export import COLUMNS, SOURCE_FIELDS, csv_line
 
 Batch = tuple[Row, dict[str, Sequence[Any]]]

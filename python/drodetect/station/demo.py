@@ -15,10 +15,11 @@ from ..blocks.tags import audio_item, iq_item
 from ..chunk import Chunk, SampleClock
 from ..decision.rf_psd import psd_front_end
 from ..learning.recipes.psd_svm import save_psd_svm
+from ..place import Place
 from ..rf.psd import PsdAverager
 from ..simulation.scene import Scene
 from ..store.log import Log
-from ..store.run import Place, Run
+from ..store.run import Run
 from .flowgraph import DetectorFlowgraph, DetectorOptions
 
 _TRAINING_VISITS = 3

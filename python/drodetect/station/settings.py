@@ -18,8 +18,9 @@ from ..alerts.cot import DEFAULT_RADIUS_M
 from ..errors import InputError
 from ..files import require_content
 from ..formats import Format
+from ..place import Place
 from ..sensors import SENSORS
-from ..store.run import Place, Run, check_station_name
+from ..store.run import Run, check_station_name
 from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
 
 FORMAT = Format("settings", 1, version_key="version")

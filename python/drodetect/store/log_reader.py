@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..errors import InputError
+from ..place import compass_bearing_deg
 from ..records import Status, Window, decode, from_json, to_json
 from .log_file import open_log
-from .run import compass_bearing_deg
 
 Row = dict[str, Any]
 

@@ -2,30 +2,13 @@
 
 import os
 import time
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from .. import live_clock
 from ..errors import InputError
+from ..place import Place
 
 _SMALLEST_STEP_S = 0.05
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a station stands."""
-
-    latitude_deg: float | None = None
-    longitude_deg: float | None = None
-    heading_deg: float | None = None
-    """Compass direction of the array's +x axis, clockwise from true north."""
-
-    def __post_init__(self) -> None:
-        if (self.latitude_deg is None) != (self.longitude_deg is None):
-            raise InputError("a position needs both latitude_deg and longitude_deg")
-        for name, limit_deg in (("latitude_deg", 90), ("longitude_deg", 180), ("heading_deg", 360)):
-            if not abs(getattr(self, name) or 0.0) <= limit_deg:
-                raise InputError(f"{name} must be between -{limit_deg} and {limit_deg}")
 
 
 def check_station_name(name: str) -> str:
@@ -33,13 +16,6 @@ def check_station_name(name: str) -> str:
     if not (0 < len(name) <= 64 and name.isprintable()) or set(name) & set("/+#"):
         raise InputError(f"station name {name!r}: use 1 to 64 characters, and none of / + #")
     return name
-
-
-def compass_bearing_deg(azimuth_deg: float | None, heading_deg: float | None) -> float | None:
-    """Azimuth turns anticlockwise seen from above, and the compass clockwise."""
-    if azimuth_deg is None or heading_deg is None:
-        return None
-    return round(heading_deg - azimuth_deg, 1) % 360.0
 
 
 def iso_utc(utc: float) -> str:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ..alerts.outbox import Outbox
+from ..place import compass_bearing_deg
 from ..records import Record, Status, Window, to_json
 from ..sensors import device_name
 from ..store.log_reader import HEARTBEAT_LOST_S, LogReader
-from ..store.run import Run, compass_bearing_deg
+from ..store.run import Run
 from .columns import Column
 
 SHOWN_S = 60.0
