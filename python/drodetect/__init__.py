@@ -37,6 +37,7 @@ _MODULE_OF = {
     **dict.fromkeys(("from_message", "to_message"), ".blocks.messages"),
     **dict.fromkeys(("Event", "Health", "Sighting", "Status", "Window"), ".records"),
     **dict.fromkeys(("DrodetectError", "InputError"), ".errors"),
+    "DroneRule": ".decision.drones",
     "EventRule": ".decision.events",
     "FusionRule": ".decision.fusion",
     "Place": ".place",

@@ -78,6 +78,8 @@ class Window(_Record, frozen=True):
     skipped: int = 0
     """Bursts that a saturated band left unexamined."""
     psd_score: float | None = None
+    possible_threshold: float | None = None
+    """From this score up to `threshold` there is a possible drone, for a model that says so."""
     sensors: tuple[str, ...] | None = None
     """In a fused window, those whose evidence made it a detection."""
     origin: Origin = "live"
@@ -89,6 +91,12 @@ class Window(_Record, frozen=True):
     @property
     def probability(self) -> float:
         return probability_of(self.score)
+
+    @property
+    def is_possible(self) -> bool:
+        """Also true of a detection."""
+        lower = self.possible_threshold
+        return self.detected or (lower is not None and self.score >= lower)
 
     @property
     def detected(self) -> bool:
@@ -130,7 +138,23 @@ class Sighting(_Record, frozen=True, omit_defaults=False):
     encrypted: bool = False
     frequency_hz: float | None = None
     strength_db: float | None = None
+    track: int | None = None
+    """Fusion numbers each drone of a run."""
     origin: Origin = "live"
+
+
+class Drone(Struct, frozen=True):
+    """A drone that is broadcasting, as a station judges it."""
+
+    track: int
+    sighting: Sighting
+    """Its latest."""
+    friendly: bool = False
+    distant: bool = False
+    """It is beyond the distance at which the station alarms."""
+    distance_m: float | None = None
+    borne_out_by: tuple[str, ...] = ()
+    """The sensors whose bearing or link agrees with what it claims."""
 
 
 class Event(_Record, frozen=True):
@@ -150,6 +174,8 @@ class Event(_Record, frozen=True):
     azimuth_deg: float | None = None
     azimuth_confidence: float | None = None
     link_families: tuple[str, ...] = ()
+    serials: tuple[str, ...] = ()
+    drones: tuple[Drone, ...] = ()
     origin: Origin = "live"
 
 
@@ -176,6 +202,10 @@ class Status(_Record, frozen=True):
     sensors: dict[str, SensorStatus]
     """With any other part that has reported its health, such as the log."""
     event: Event | None
+    possible: bool = False
+    """There are signs of a drone that are too weak for an alarm."""
+    drones: tuple[Drone, ...] = ()
+    """Those that are broadcasting now, whether or not they alarm."""
     origin: Origin = "live"
 
 
@@ -185,6 +215,9 @@ class ChainState(_Record, frozen=True, tag="chain"):
     sensor: str
     running: bool
 
+
+MOST_DRONES = 16
+"""In an event or a status. Anyone can make up senders, and the log has them all."""
 
 Record = Window | Sighting | Event | Health | Status
 

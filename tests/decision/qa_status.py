@@ -75,3 +75,52 @@ def test_the_status_keeps_an_open_event_up_to_date():
     live.listen(3, audio=9, rf=9)
     (alarm,) = live.of(Event)
     assert (alarm.sensors, live.of(Status)[-1].event.sensors) == (("audio",), SENSORS)
+
+
+def test_the_last_window_before_an_outage_raises_no_alarm_when_the_sensor_returns():
+    live = Live()
+    live.listen(5, audio=-9, rf=9)
+    live.tell(Health("rf", "down", "unplugged", 5.6))
+    live.listen(30, audio=-9)
+    live.tell(Health("rf", "ok", "", 35.0), window(5.5, 9, "rf"))
+    live.listen(15, audio=-9, rf=-6)
+    assert len(live.of(Event)) == 2 and live.state == "clear"
+
+
+def test_it_is_not_clear_when_every_sensor_is_degraded():
+    live = Live()
+    live.tell(Health("audio", "degraded", "clipping"))
+    live.listen(2, audio=-9, rf=-6)
+    assert live.state == "clear"
+    live.tell(Health("rf", "degraded", "clipping"))
+    assert live.state == "partly_deaf"
+
+
+def weak_sound(live, seconds, rf=-6, **model):
+    for _ in range(seconds):
+        live.tell(window(live.now_s + 1, -0.9, **model))
+        live.listen(1, rf=rf)
+
+
+def test_weak_signs_are_a_possible_drone_until_they_last_or_a_link_bears_them_out():
+    live = Live()
+    weak_sound(live, 10, possible_threshold=-2.0)
+    assert (live.state, live.of(Status)[-1].possible, live.of(Event)) == ("clear", True, [])
+    weak_sound(live, 15, possible_threshold=-2.0)
+    assert [(e.start_s, e.sensors) for e in live.of(Event)] == [(0, ("audio",))]
+
+    live = Live()
+    weak_sound(live, 3, rf=-3, possible_threshold=-2.0)
+    assert [event.sensors for event in live.of(Event)] == [SENSORS]
+
+
+def test_a_model_that_names_no_lower_level_has_none():
+    weak_sound(live := Live(), 40)
+    assert not live.of(Event) and not any(status.possible for status in live.of(Status))
+
+
+def test_a_long_flight_is_one_event_through_a_quiet_spell():
+    live = Live()
+    for seconds, score in ((40, 9), (25, -9), (10, 9), (31, -9)):
+        live.listen(seconds, audio=score, rf=-6)
+    assert [event.end_s for event in live.of(Event)] == [None, 75]

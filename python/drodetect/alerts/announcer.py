@@ -7,10 +7,18 @@ from ..errors import InputError
 from ..records import FUSED, Event, Record, Status, Window, replace
 from ..store.log_reader import LogReader
 from ..store.run import Run
-from .messages import bearing_message, event_alert, sensor_alert, status_message
+from .messages import (
+    bearing_message,
+    event_alert,
+    identified_alert,
+    sensor_alert,
+    sighting_message,
+    status_message,
+)
 from .outbox import Outbox
 
 STATUS_EVERY_S = 5.0
+_MOST_IDENTIFIED = 3
 
 
 class Announcer:
@@ -23,6 +31,7 @@ class Announcer:
         self._announced: Event | None = None
         self._announced_down: set[str] = set()
         self._health_alerts = 0
+        self._sighted_s: dict[int, float] = {}
         self._sent: object = None
         self._status_due_s = 0.0
 
@@ -41,6 +50,11 @@ class Announcer:
         if message := bearing_message(self._run, event, window):
             self._outbox.offer(message)
 
+    def _has_new_serial(self, event: Event) -> bool:
+        """Only the first few count, since anyone can make up serial numbers."""
+        known = len(self._announced.serials) if self._announced else 0
+        return known < min(len(event.serials), _MOST_IDENTIFIED)
+
     def _is_silenced(self) -> bool:
         if self._log_path is None:
             return False
@@ -55,6 +69,14 @@ class Announcer:
         if status.event and not self._announced and not silenced:
             self._announced = status.event
             self._outbox.put(event_alert(run, status.event))
+        elif status.event and not silenced and self._has_new_serial(status.event):
+            self._announced = status.event
+            self._outbox.put(identified_alert(run, status.event, status.time_s))
+
+        for drone in status.drones:
+            if drone.sighting.time_s != self._sighted_s.get(drone.track):
+                self._outbox.offer(sighting_message(run, drone, self._announced and status.event))
+        self._sighted_s = {drone.track: drone.sighting.time_s for drone in status.drones}
 
         for name, sensor in status.sensors.items():
             is_down = sensor.state == "down"

@@ -4,13 +4,16 @@ import time
 from dataclasses import asdict
 from typing import Any
 
+import msgspec
+
 from ..place import compass_bearing_deg
-from ..records import Event, SensorStatus, Status, Window, to_json
-from ..reports.lines import printable
+from ..records import Drone, Event, SensorStatus, Status, Window, to_json
+from ..reports.lines import drone_text, printable
 from ..sensors import device_name
 from ..store.run import Run, iso_utc
 
 FORMAT_VERSION = 1
+_NAMED_DRONES = 3
 Message = dict[str, Any]
 
 
@@ -57,7 +60,29 @@ def event_alert(run: Run, event: Event) -> Message:
         text += " by " + " and ".join(map(device_name, event.sensors))
     if fields["bearing_deg"] is not None:
         text += f", bearing {round(fields['bearing_deg']) % 360:03d}°"
+    if event.drones:
+        text += f": {_drones_text(event)}"
     return _alert(run, "alarm", f"{fields['id']}-alarm", event.alarm_s, text, event=fields)
+
+
+def identified_alert(run: Run, event: Event, time_s: float) -> Message:
+    """A serial number has been read since the alarm went out."""
+    id_ = f"{run.event_id(event.number)}-identified-{len(event.serials)}"
+    text = f"drone identified: {_drones_text(event)}"
+    return _alert(run, "identified", id_, time_s, text, event=event_fields(run, event))
+
+
+def _drones_text(event: Event) -> str:
+    text = "; ".join(map(drone_text, event.drones[:_NAMED_DRONES]))
+    return printable(text + "; and more" * (len(event.drones) > _NAMED_DRONES))
+
+
+def sighting_message(run: Run, drone: Drone, event: Event | None) -> Message:
+    """`event_id` is that of the alarm that the drone is a part of, if any."""
+    is_part = event and any(drone.track == known.track for known in event.drones)
+    event_id = run.event_id(event.number) if event and is_part else None
+    utc = run.utc(drone.sighting.time_s)
+    return _message(run, "sighting", utc, drone=msgspec.to_builtins(drone), event_id=event_id)
 
 
 def sensor_alert(run: Run, number: int, sensor: str, state: SensorStatus, time_s: float) -> Message:
@@ -94,6 +119,8 @@ def status_message(run: Run, status: Status, *, silenced: bool) -> Message:
         time.time(),
         state="silenced" if status.state == "drone" and not status.event else status.state,
         silenced=silenced,
+        possible=status.possible,
+        drones=to_json(status).get("drones", []),
         sensors=to_json(status)["sensors"],
         event=status.event and event_fields(run, status.event),
     )

@@ -1,13 +1,16 @@
 """The block where the chains meet."""
 
+from ..decision.drones import DroneRule
 from ..decision.events import EventRule
 from ..decision.fusion import Fusion, FusionRule
 from ..records import ChainState, Record
 from .base import MessageBlock
 
+PATIENCE_S = 3.0
+
 
 class fusion(MessageBlock):
-    """Scores and health into `in`; those, fused windows, events and status out of `records`.
+    """Scores, sightings and health into `in`; those and the decisions on them out of `records`.
 
     A sensor that is down, or has said nothing for `patience_s` of real time, is not waited for
     until it speaks again. With 0, real time plays no part, so a replay decides alike anywhere.
@@ -17,10 +20,11 @@ class fusion(MessageBlock):
         self,
         rule: FusionRule | None = None,
         event_rule: EventRule | None = None,
-        patience_s: float = 3.0,
+        patience_s: float = PATIENCE_S,
+        drone_rule: DroneRule | None = None,
     ) -> None:
         super().__init__("fusion", port="records", ticks=patience_s > 0)
-        self._fusion = Fusion(rule, event_rule, patience_s)
+        self._fusion = Fusion(rule, event_rule, patience_s, drone_rule)
         self._running: dict[str, bool] = {}
 
     def handle_chain_state(self, state: ChainState) -> None:

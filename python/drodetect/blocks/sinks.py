@@ -8,7 +8,7 @@ import numpy as np
 
 from ..chunk import Chunk
 from ..records import Record, Status, Window
-from ..reports.lines import json_line, text_line
+from ..reports.lines import SightingThinner, json_line, text_line
 from .base import ChunkSink, MessageBlock
 
 
@@ -33,8 +33,12 @@ class terminal(record_sink):
     def __init__(
         self, show_windows: bool = False, as_json: bool = False, recording: str = "live"
     ) -> None:
+        thinner = SightingThinner()
+
         def show(record: Record) -> None:
-            if show_windows or not isinstance(record, Window):
+            if show_windows or (
+                not isinstance(record, Window) and (as_json or thinner.passes(record))
+            ):
                 print(json_line(record, recording) if as_json else text_line(record), flush=True)
 
         super().__init__(show)

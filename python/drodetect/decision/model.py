@@ -43,6 +43,10 @@ class ModelInfo:
     """Names of the columns of `class_scores`; "other" is the drone-free one."""
     training: dict[str, Any] = field(default_factory=dict)
     """Data, seed and settings."""
+    possible_margin: float | None = None
+    """How far below the threshold a window still shows a possible drone; negative."""
+    false_alarms: list[tuple[float, float]] = field(default_factory=list)
+    """Rising thresholds, each with the alarms a day that it gave on unheard drone-free sound."""
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.slope + self.intercept + self.threshold):

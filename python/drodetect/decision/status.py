@@ -44,7 +44,7 @@ class StatusTracker:
         if event:
             state = "drone"
         elif states.intersection(_LISTENING):
-            state = "partly_deaf" if "down" in states else "clear"
+            state = "clear" if "ok" in states and "down" not in states else "partly_deaf"
         elif "starting" in states or (not states and now_s - self._started_s < SILENT_FOR_S):
             state = "starting"
         return Status(time_s, state, parts, event, origin=self._origin)

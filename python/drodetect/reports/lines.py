@@ -2,15 +2,34 @@
 
 import json
 
-from ..records import Event, Health, Record, Sighting, Status, Window, to_json
+from ..records import Drone, Event, Health, Record, Sighting, Status, Window, to_json
+from ..sensors import device_name
 
 WINDOW_HEADING = f"{'from':>11} {'to':>11}  {'sensor':<6} {'score':>7} {'probability':>12}"
 _BAR_CELLS = 10
+_SIGHTING_EVERY_S = 10.0
 
 
 def printable(text: object) -> str:
     """Text with line breaks, terminal controls and undecodable bytes escaped."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+class SightingThinner:
+    """A drone is heard several times a second, and a person wants a line now and then."""
+
+    def __init__(self) -> None:
+        self._shown: dict[int | None, tuple[float, object]] = {}
+
+    def passes(self, record: Record) -> bool:
+        if not isinstance(record, Sighting):
+            return True
+        self._shown = {k: v for k, v in self._shown.items() if record.time_s < v[0]}
+        news = (record.serial is None, record.latitude_deg is None, record.airborne)
+        if record.track in self._shown and self._shown[record.track][1] == news:
+            return False
+        self._shown[record.track] = record.time_s + _SIGHTING_EVERY_S, news
+        return True
 
 
 def json_line(record: Record, recording: str) -> str:
@@ -36,8 +55,32 @@ def text_line(record: Record) -> str:
     if isinstance(record, Status):
         return record.state.replace("_", " ")
     if isinstance(record, Sighting):
-        return printable(f"{record.serial or record.sender} ({record.protocol})")
+        return printable(f"SEEN at {clock(record.time_s)}: {sighting_text(record)}{_pilot(record)}")
     return printable(_window_row(record) if isinstance(record, Window) else _event_line(record))
+
+
+def sighting_text(seen: Sighting) -> str:
+    """Who and where, as far as it is known."""
+    kind = seen.model or f"{'encrypted ' * seen.encrypted}{seen.maker or 'unknown'} drone"
+    text = " ".join(filter(None, (kind, seen.serial or seen.registration or seen.sender)))
+    if seen.latitude_deg is not None and seen.longitude_deg is not None:
+        text += f" at {seen.latitude_deg:.5f}, {seen.longitude_deg:.5f}"
+    if seen.airborne is False:
+        return f"{text}, on the ground"
+    return text if seen.height_m is None else f"{text}, {seen.height_m:.0f} m up"
+
+
+def _pilot(seen: Sighting) -> str:
+    if seen.operator_latitude_deg is None or seen.operator_longitude_deg is None:
+        return ""
+    return f"; pilot at {seen.operator_latitude_deg:.5f}, {seen.operator_longitude_deg:.5f}"
+
+
+def drone_text(drone: Drone) -> str:
+    witnesses = " and ".join(map(device_name, drone.borne_out_by))
+    notes = ["friendly"] * drone.friendly + ["distant"] * drone.distant
+    notes.append(f"borne out by {witnesses}" if witnesses else "its own claim")
+    return f"{sighting_text(drone.sighting)} ({', '.join(notes)})"
 
 
 def _window_row(window: Window) -> str:
@@ -63,7 +106,7 @@ def _notes(record: Window | Event) -> list[str]:
     if isinstance(record, Window):
         notes = sorted({link.family for link in record.links or ()})
     else:
-        notes = list(record.link_families)
+        notes = [*record.link_families, *map(drone_text, record.drones)]
     if isinstance(record, Event) or record.detected:
         if record.airframe:
             notes.append(record.airframe)

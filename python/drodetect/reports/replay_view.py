@@ -7,7 +7,7 @@ from typing import Any, Self
 import click
 
 from ..records import Event, Health, Record, Window
-from .lines import WINDOW_HEADING, clock, json_line, printable, text_line
+from .lines import WINDOW_HEADING, SightingThinner, clock, json_line, printable, text_line
 
 _REFRESH_S = 0.1
 _SUMMARY_HEADING = f"{'length':>11} {'detected':>9} {'peak':>6} {'events':>7}  recording"
@@ -42,6 +42,7 @@ class ReplayView:
         self._begun += 1
         self._windows = self._detected = self._events = 0
         self._peak = 0.0
+        self._thinner = SightingThinner()
         self._notes: list[str] = []
         if self._show_windows and not self._as_json:
             self._lines += [
@@ -58,7 +59,7 @@ class ReplayView:
                 self._lines.append(json_line(record, self._name))
         elif self._show_windows:
             self._lines.append(_coloured_line(record))
-        elif not isinstance(record, Window) and not is_alarm:
+        elif not isinstance(record, Window) and not is_alarm and self._thinner.passes(record):
             self._notes.append(" " * 40 + _coloured_line(record))
 
     def end(self) -> None:

@@ -10,10 +10,11 @@ import pmt
 from gnuradio import gr
 from numpy.typing import ArrayLike
 
-from ..blocks.fusion import fusion
+from ..blocks.fusion import PATIENCE_S, fusion
 from ..blocks.messages import to_message
 from ..blocks.sinks import ChunkTap, record_sink
 from ..chunk import Chunk
+from ..decision.drones import DroneRule
 from ..decision.fusion import FusionRule
 from ..decision.model import load_model
 from ..records import Health, Record
@@ -89,11 +90,18 @@ class DetectorOptions:
 class DetectorFlowgraph(gr.top_block):
     """Add the outputs, and give it to `drodetect.run`."""
 
-    def __init__(self, inputs: Inputs, rule: FusionRule | None = None, *, live: bool) -> None:
+    def __init__(
+        self,
+        inputs: Inputs,
+        rule: FusionRule | None = None,
+        drone_rule: DroneRule | None = None,
+        *,
+        live: bool,
+    ) -> None:
         super().__init__("drodetect", catch_exceptions=False)
         self.inputs = inputs
         self.chains = {sensor: given.chain() for sensor, given in inputs.items() if given.chain}
-        self.fusion = fusion(rule) if live else fusion(rule, patience_s=0.0)
+        self.fusion = fusion(rule, None, PATIENCE_S if live else 0.0, drone_rule)
         self._decisions: Any = self.fusion
         for sensor, given in inputs.items():
             source, chain = given.source, self.chains.get(sensor)

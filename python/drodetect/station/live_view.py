@@ -13,13 +13,22 @@ from rich.text import Text
 
 from .. import live_clock
 from ..records import Event, Health, Record, Sighting, Status, Window
-from ..reports.lines import clock, json_line, printable, probability_bar, text_line
+from ..reports.lines import (
+    SightingThinner,
+    clock,
+    drone_text,
+    json_line,
+    printable,
+    probability_bar,
+    text_line,
+)
 from ..sensors import device_name
 from ..store.run import Run, iso_utc
 from .flowgraph import Inputs
 
 _BANNERS = {
     "drone": ("DRONE", "bold white on red"),
+    "possible": ("POSSIBLE DRONE", "bold black on yellow"),
     "clear": ("CLEAR", "bold black on green"),
     "partly_deaf": ("PARTLY DEAF", "bold black on yellow"),
     "deaf": ("DEAF", "bold white on magenta"),
@@ -35,6 +44,7 @@ class LineView:
 
     def __init__(self, run: Run, stop: threading.Event, *, as_json: bool = False) -> None:
         self._run, self._stop, self._as_json = run, stop, as_json
+        self._thinner = SightingThinner()
         self._status = Status(0.0, "starting", {}, None)
 
     def __enter__(self) -> Self:
@@ -46,12 +56,12 @@ class LineView:
     def show(self, record: Record) -> None:
         if isinstance(record, Status):
             before, self._status = self._status, record
-            if not self._as_json or (before.state, before.event) == (record.state, record.event):
+            if not self._as_json or _gist(before) == _gist(record):
                 return
         try:
             if self._as_json:
                 self._print(json_line(record, self._run.recording))
-            elif not isinstance(record, Window):
+            elif not isinstance(record, Window) and self._thinner.passes(record):
                 self._print(f"{iso_utc(self._run.utc(_time_s(record)))}  {text_line(record)}")
         except BrokenPipeError:
             self._stop.set()
@@ -92,7 +102,9 @@ class PanelView(LineView):
         self._live.console.print(Text(line), soft_wrap=True)
 
     def _panel(self) -> Group:
-        now_s, state, sensors = live_clock.now_s(), self._status.state, self._status.sensors
+        now_s, sensors = live_clock.now_s(), self._status.sensors
+        state: str = self._status.state
+        state = "possible" if self._status.possible and state == "clear" else state
         word, style = ("STOPPED", "bold reverse") if self._stop.is_set() else _BANNERS[state]
         banner = Text.assemble(
             (f"  {word}  ", style),
@@ -107,7 +119,8 @@ class PanelView(LineView):
             state_text = Text(sensor.state, _COLOURS[sensor.state])
             detail = Text(printable(sensor.detail))
             table.add_row(device_name(name), state_text, *readings, detail)
-        return Group(Text(), banner, table)
+        drones = (Text(printable(drone_text(drone))) for drone in self._status.drones)
+        return Group(Text(), banner, table, *drones)
 
     def _readings(self, sensor: str) -> tuple[str, Text]:
         levels = self._inputs[sensor].source.readings.levels if sensor in self._inputs else None
@@ -116,6 +129,14 @@ class PanelView(LineView):
             bar = probability_bar(window.probability)
             score = Text(f"{bar} {window.probability:.2f}", "red" if window.detected else "")
         return f"{max(levels.rms_dbfs):.0f} dBFS" if levels else "", score
+
+
+def _gist(status: Status) -> object:
+    return (
+        status.state,
+        status.possible,
+        status.event and (status.event.sensors, status.event.serials),
+    )
 
 
 def _time_s(record: Event | Health | Sighting | Status) -> float:

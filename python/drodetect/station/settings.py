@@ -131,6 +131,12 @@ class FusionSettings(Section):
     rule: FileName = ""
 
 
+class IdentitySettings(Section):
+    friendly: tuple[str, ...] = ()
+    max_distance_m: Positive | None = None
+    pilots: bool = True
+
+
 class LogSettings(Section):
     path: FileName = ""
     max_age_days: Positive = 90
@@ -151,6 +157,7 @@ class Settings(Section):
     version: int = FORMAT.version
     station: StationSettings = Field(default_factory=StationSettings)
     fusion: FusionSettings = FusionSettings()
+    identity: IdentitySettings = IdentitySettings()
     log: LogSettings = LogSettings()
     evidence: EvidenceSettings = EvidenceSettings()
     page: PageSettings | None = None
@@ -161,9 +168,10 @@ class Settings(Section):
     ] = ()
 
     @model_validator(mode="after")
-    def _cot_has_position(self) -> Self:
-        if self.cot and self.station.latitude_deg is None:
-            raise ValueError("[cot] needs latitude_deg and longitude_deg under [station]")
+    def _has_position(self) -> Self:
+        for name, needs in (("[cot]", self.cot), ("max_distance_m", self.identity.max_distance_m)):
+            if needs and self.station.latitude_deg is None:
+                raise ValueError(f"{name} needs latitude_deg and longitude_deg under [station]")
         return self
 
     def of(self, sensor: str) -> Any:

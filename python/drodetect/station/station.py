@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from .. import live_clock
+from ..decision.drones import DroneRule
 from ..decision.fusion import FusionRule
 from ..errors import InputError
 from ..records import Health
@@ -40,7 +41,8 @@ def find_inputs(settings: Settings) -> Inputs:
 def live_flowgraph(settings: Settings, inputs: Inputs) -> DetectorFlowgraph:
     """The sources, their chains and fusion, with no outputs yet."""
     rule = FusionRule.load(settings.fusion.rule) if settings.fusion.rule else None
-    return DetectorFlowgraph(inputs, rule, live=True)
+    drone_rule = DroneRule(**settings.identity.arguments(), place=settings.station.place)
+    return DetectorFlowgraph(inputs, rule, drone_rule, live=True)
 
 
 class Station(ExitStack):

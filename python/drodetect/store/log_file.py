@@ -62,7 +62,17 @@ CREATE TABLE outbox (
 CREATE TABLE silences (start_utc REAL NOT NULL, end_utc REAL NOT NULL, reason TEXT NOT NULL)
 """
 _VERSION_2 = """
-CREATE TABLE status (run INTEGER PRIMARY KEY, record TEXT NOT NULL)
+CREATE TABLE status (run INTEGER PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE sightings (
+    run INTEGER NOT NULL, track INTEGER, serial TEXT, time_s REAL NOT NULL, time_utc REAL NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX sightings_by_time ON sightings (time_utc);
+CREATE INDEX sightings_by_run ON sightings (run, time_s);
+CREATE TABLE possibles (
+    run INTEGER NOT NULL, start_s REAL NOT NULL, end_s REAL NOT NULL, start_utc REAL NOT NULL,
+    end_utc REAL NOT NULL, PRIMARY KEY (run, start_s)
+) WITHOUT ROWID
 """
 # A version only adds tables, so an older log that cannot be written to can still be read whole.
 _ADDED_BY_VERSION = (_VERSION_1, _VERSION_2)

@@ -167,6 +167,22 @@ class LogReader:
             details = json.loads(row.pop("details") or "{}")
             yield from_json({"type": "window", **row, **details}), end_utc
 
+    def sightings(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
+        """Oldest first. A drone is known by its `run_id` and its `track`."""
+        sql = """SELECT record, time_utc, id AS run_id, station, recording, replay, simulated
+            FROM sightings JOIN runs ON run = key
+            WHERE time_utc >= :since AND time_utc < :until ORDER BY time_utc"""
+        for row in self.query(sql, since=since_utc, until=until_utc):
+            yield json.loads(row.pop("record")) | row | _source(row)
+
+    def possibles(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
+        """The spells in which there were signs of a drone too weak for an alarm."""
+        sql = """SELECT start_s, end_s, p.start_utc, end_utc, station, recording, replay, simulated
+            FROM possibles AS p JOIN runs ON run = key
+            WHERE end_utc >= :since AND p.start_utc < :until ORDER BY p.start_utc"""
+        for row in self.query(sql, since=since_utc, until=until_utc):
+            yield {"type": "possible", **row, **_source(row)}
+
     def status(self, run_key: int) -> Status | None:
         """The run's latest."""
         rows = list(self.query("SELECT record FROM status WHERE run = :run", run=run_key))

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import astuple
 from typing import Any
 
-from ..records import Event, Health, Record, Status, Window, encode
+from ..records import Event, Health, Record, Sighting, Status, Window, encode
 from .run import Run
 
 # While the disk is full, this many rows of each kind wait in memory; older ones are dropped.
@@ -41,6 +41,9 @@ class RunRows:
         self._windows: deque[tuple[Window, float]] = deque(maxlen=_MAX_WAITING)
         self._health: deque[tuple[Any, ...]] = deque(maxlen=_MAX_WAITING)
         self._events: dict[int, tuple[Any, ...]] = {}
+        self._sightings: deque[tuple[Any, ...]] = deque(maxlen=_MAX_WAITING)
+        self._possibles: dict[float, float] = {}
+        self._possible_since_s: float | None = None
         self._status: Status | None = None
         self._stored_event: Event | None = None
         self._spans: dict[tuple[str, float], tuple[float, str]] = {}
@@ -57,10 +60,22 @@ class RunRows:
             self._add_event(record)
         elif isinstance(record, Health):
             self._add_health(record)
-        elif isinstance(record, Status):
-            self._status = record
-            if record.event and record.event != self._stored_event:
-                self._add_event(record.event)
+        elif isinstance(record, Sighting):
+            times = record.time_s, self.run.utc(record.time_s)
+            self._sightings.append((record.track, record.serial, *times, encode(record).decode()))
+        else:
+            self._add_status(record)
+
+    def _add_status(self, status: Status) -> None:
+        self._status = status
+        if status.event and status.event != self._stored_event:
+            self._add_event(status.event)
+        if status.possible and self._possible_since_s is None:
+            self._possible_since_s = status.time_s
+        if self._possible_since_s is not None:
+            self._possibles[self._possible_since_s] = status.time_s
+        if not status.possible:
+            self._possible_since_s = None
 
     def _add_window(self, window: Window) -> None:
         end_utc = self.run.utc(window.end_s)
@@ -125,6 +140,13 @@ class RunRows:
                 end_utc = ?9, sensors = ?10, peak_probability = ?11, models = ?12, details = ?13""",
             ((key, *row) for row in self._events.values()),
         )
+        connection.executemany(
+            "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?)", ((key, *r) for r in self._sightings)
+        )
+        connection.executemany(
+            "REPLACE INTO possibles VALUES (?, ?, ?, ?, ?)",
+            ((key, *span, *map(self.run.utc, span)) for span in self._possibles.items()),
+        )
         if self._status:
             connection.execute(
                 "REPLACE INTO status VALUES (?, ?)", (key, encode(self._status).decode())
@@ -145,6 +167,8 @@ class RunRows:
     def forget(self) -> None:
         for waiting in (self._windows, self._health, self._events, self._spans, self._peaks):
             waiting.clear()
+        self._sightings.clear()
+        self._possibles.clear()
         self._status = None
 
     def _store_run(self, connection: sqlite3.Connection) -> int:

@@ -43,7 +43,7 @@ class Trial:
         busy_until_s = self._moments[0].now_s
         for moment, margins in zip(self._moments, self._margins, strict=True):
             if rule.margin(**margins) >= min(0, event_rule.sustain_margin):
-                busy_until_s = moment.now_s + event_rule.release_s + rule.hold_s
+                busy_until_s = moment.now_s + event_rule.flight_release_s + rule.hold_s
             if moment.now_s <= busy_until_s:
                 announced += tracker.decide(moment)[1]
         return [event for event in announced + tracker.finish() if event.end_s is not None]
