@@ -11,6 +11,7 @@ parameters:
 - {id: ca_file, label: CA File, dtype: file_open, default: '', hide: part}
 - {id: cert_file, label: Certificate, dtype: file_open, default: '', hide: part}
 - {id: key_file, label: Key, dtype: file_open, default: '', hide: part}
+- {id: server_name, label: Server Name, dtype: string, default: '', hide: part}
 
 inputs:
 - {domain: message, id: in}
@@ -22,7 +23,7 @@ templates:
   imports: from gnuradio import drodetect
   make: >-
     drodetect.mqtt_output(${url}, ${run}, ${log}, home_assistant=${home_assistant},
-    tls=drodetect.TlsFiles(${ca_file}, ${cert_file}, ${key_file}))
+    tls=drodetect.TlsFiles(${ca_file}, ${cert_file}, ${key_file}, server_name=${server_name}))
 
 documentation: |-
   Publishes alarms, health and bearings under drodetect/<station>/. Connect it after Event Log.
@@ -35,5 +36,7 @@ documentation: |-
   Log File: the one that Event Log writes; empty for the default. It holds silences, which
   "drodetect silence" and Live Page set, and alerts that are not yet delivered.
   CA File, Certificate, Key: PEM files for TLS. Empty trusts the system's authorities.
+  A key's password goes in the environment variable DRODETECT_KEY_PASSWORD.
+  Server Name: the name in the server's certificate, if that is not the URL's host.
 
 file_format: 1

@@ -185,6 +185,7 @@ class WebReceiver(ThreadingHTTPServer):
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if context else 'http'}://{LOOPBACK}:{self.server_port}"
         self.status, self.posts, self.attempts, self.awake = 200, [], [], threading.Event()
+        self.retry_after = None
         self.awake.set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -211,6 +212,8 @@ class _Recorder(BaseHTTPRequestHandler):
         if status == 200:
             self.server.posts.append(self)
         self.send_response(status)
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.send_header("Location", "/elsewhere")
         self.end_headers()
 

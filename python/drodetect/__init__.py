@@ -32,7 +32,7 @@ _PYTHON_BLOCKS = (
 _MODULE_OF = {
     **dict.fromkeys(_NATIVE_BLOCKS, ".blocks.native"),
     **{name: f".blocks.{name}" for name in _PYTHON_BLOCKS},
-    **dict.fromkeys(("cot_output", "mqtt_output", "webhook_output"), ".blocks.alerts"),
+    **{f"{kind}_output": ".blocks.alerts" for kind in ("command", "cot", "mqtt", "webhook")},
     **dict.fromkeys(("record_sink", "terminal"), ".blocks.sinks"),
     **dict.fromkeys(("from_message", "to_message"), ".blocks.messages"),
     **dict.fromkeys(("Event", "Health", "Sighting", "Status", "Window"), ".records"),

@@ -37,7 +37,7 @@ def remarks_until(stream, last):
         assert piece
         received += piece
     events = [valid(text + b"</event>") for text in received.split(b"</event>")[:-1]]
-    texts = [event.findtext("detail/remarks") for event in events]
+    texts = [event.findtext("detail/remarks", "") for event in events]
     return [t.removeprefix("gate: ") for t in texts if t.startswith("gate") and "still" not in t]
 
 
@@ -52,7 +52,7 @@ def test_every_event_is_valid(text, latitude_deg, longitude_deg, radius_m, repla
         status_message(run, Status(0, "drone", {"rf": down}, alarm()), silenced=False),
     ]
     events = [valid(xml) for message in messages for xml in cot_events(message, radius_m)]
-    assert [event.get("opex") for event in events] == ["s" if replay else None] * 5
+    assert [event.get("opex") for event in events] == ["s" if replay else None] * 6
     assert float(events[0].find("point").get("lat")) == pytest.approx(latitude_deg, abs=1e-7)
 
 
@@ -62,7 +62,7 @@ def test_the_schema_can_fail():
         valid(xml.replace(b'lon="-0.0000010"', b'lon="-1e-06"'))
 
 
-def test_over_udp_the_end_replaces_the_alarm_and_soon_goes_stale():
+def test_over_udp_the_end_replaces_the_alarm_and_deletes_it():
     with socket.socket(type=socket.SOCK_DGRAM) as receiver:
         receiver.bind((LOOPBACK, 0))
         receiver.settimeout(30)
@@ -71,7 +71,7 @@ def test_over_udp_the_end_replaces_the_alarm_and_soon_goes_stale():
         with announcing(run, CotSender(url, run=run, radius_m=150)) as announcer:
             announcer.push(alarm())
             announcer.push(alarm(end_s=5.0))
-            begun, ended = valid(receiver.recv(9000)), valid(receiver.recv(9000))
+            begun, ended, deletion = (valid(receiver.recv(9000)) for _ in range(3))
     assert begun.get("uid") == ended.get("uid") and begun.get("time") <= ended.get("time")
     assert (begun.get("type"), begun.find("point").get("ce")) == ("a-u-A-M-H-Q", "150.0")
     lives = [
@@ -79,6 +79,9 @@ def test_over_udp_the_end_replaces_the_alarm_and_soon_goes_stale():
         for event in (begun, ended)
     ]
     assert [round(life.total_seconds()) for life in lives] == [60, 5]
+    assert (deletion.get("type"), deletion.find("detail")[1].tag) == ("t-x-d-d", "__forcedelete")
+    link = {"uid": begun.get("uid"), "type": begun.get("type"), "relation": "none"}
+    assert deletion.find("detail/link").attrib == link
 
 
 @pytest.mark.parametrize("scheme", ["tcp", "tls"])

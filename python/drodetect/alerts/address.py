@@ -1,12 +1,16 @@
 """Receivers' URLs, which may hold secrets and so are never shown whole."""
 
+import os
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ..errors import InputError
+
+KEY_PASSWORD_VARIABLE = "DRODETECT_KEY_PASSWORD"
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,16 @@ def _parse(url: str, default_ports: Mapping[str, int], what: str) -> Address:
     )
 
 
+class _NamingContext(ssl.SSLContext):
+    """Expects `server_name` in a certificate, whichever address a library connects to."""
+
+    server_name: str | None = None
+
+    def wrap_socket(self, *arguments: Any, **options: Any) -> ssl.SSLSocket:
+        options["server_hostname"] = self.server_name or options["server_hostname"]
+        return super().wrap_socket(*arguments, **options)
+
+
 @dataclass(frozen=True)
 class TlsFiles:
     """PEM files: whom to trust instead of the system's authorities, and our own certificate."""
@@ -64,21 +78,33 @@ class TlsFiles:
     ca_file: str | Path | None = None
     cert_file: str | Path | None = None
     key_file: str | Path | None = None
+    key_password: str | None = field(default=None, repr=False)
+    server_name: str | None = None
+    """The name in the server's certificate, where that is not the address's host."""
 
     def context(self, address: Address, *, wanted: bool) -> ssl.SSLContext | None:
         files = [str(file) for file in (self.ca_file, self.cert_file, self.key_file) if file]
         if not wanted:
-            if files:
+            if files or self.server_name:
                 raise InputError(f"{address}: certificates are given, but this address has no TLS")
             return None
+        if self.key_file and not self.cert_file:
+            raise InputError(f"{self.key_file}: a key needs its certificate, as cert_file")
+        if bundle := next((file for file in files if file.endswith((".p12", ".jks"))), None):
+            raise InputError(f"{bundle}: give the .pem and .key files that this was made from")
+        context = _NamingContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.server_name = self.server_name
         try:
-            context = ssl.create_default_context(cafile=self.ca_file or None)
+            if self.ca_file:
+                context.load_verify_locations(self.ca_file)
+            else:
+                context.load_default_certs()
             if self.cert_file:
                 # An empty password fails on an encrypted key, where None would prompt.
-                context.load_cert_chain(self.cert_file, self.key_file or None, password="")
+                password = self.key_password or os.environ.get(KEY_PASSWORD_VARIABLE, "")
+                context.load_cert_chain(self.cert_file, self.key_file or None, password)
         except OSError as error:
-            cause = (
-                "not PEM, or a locked key" if isinstance(error, ssl.SSLError) else error.strerror
-            )
+            unreadable = "not PEM, or the key's key_password is missing or wrong"
+            cause = unreadable if isinstance(error, ssl.SSLError) else error.strerror
             raise InputError(f"{', '.join(files)}: cannot load for TLS ({cause})") from error
         return context

@@ -12,7 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from ..errors import DrodetectError, InputError
 from .address import TlsFiles, broker_address
-from .outbox import TIMEOUT_S
+from .outbox import TIMEOUT_S, cause_of
 
 TOPIC_ROOT = "drodetect"
 PASSWORD_VARIABLE = "DRODETECT_MQTT_PASSWORD"
@@ -36,6 +36,7 @@ class Broker:
         self.problem: str | None = "not connected yet"
         self._on_connect = on_connect
         self._tried = threading.Event()
+        self._stopper: threading.Thread | None = None
         self.client = client = Client(CallbackAPIVersion.VERSION2, client_id)
         if username := username or address.username:
             password = password or address.password or os.environ.get(PASSWORD_VARIABLE)
@@ -51,6 +52,10 @@ class Broker:
         client.on_disconnect = self._disconnected
 
     def start(self) -> None:
+        if self._stopper:
+            self._stopper.join()
+        self.problem = "not connected yet"
+        self._tried.clear()
         self.client.connect_async(self.address.host, self.address.port, _KEEPALIVE_S)
         self.client.loop_start()
 
@@ -64,9 +69,9 @@ class Broker:
     def stop(self) -> None:
         self.client.disconnect()
         # Joining the network thread can take as long as a connection attempt.
-        stopper = threading.Thread(target=self.client.loop_stop, daemon=True)
-        stopper.start()
-        stopper.join(0.0 if self.problem else 0.5)
+        self._stopper = threading.Thread(target=self.client.loop_stop, daemon=True)
+        self._stopper.start()
+        self._stopper.join(0.0 if self.problem else 0.5)
 
     @staticmethod
     def _opened(_client: Client, _data: Any, connection: Any) -> None:
@@ -79,8 +84,8 @@ class Broker:
         self._tried.set()
 
     def _failed(self, *_: Any) -> None:
-        error = sys.exception()  # paho calls this while it handles the error.
-        self.problem = getattr(error, "strerror", None) or str(error or "cannot connect")
+        # paho calls this while it handles the error.
+        self.problem = cause_of(sys.exception() or "cannot connect")
         self._tried.set()
 
     def _disconnected(self, *_: Any) -> None:

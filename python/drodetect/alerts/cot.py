@@ -37,7 +37,7 @@ class CotSender(Outbox):
         self._context = (tls or TlsFiles()).context(address, wanted=address.scheme == "tls")
         self._stream: socket.socket | None = None
         self._unsure: deque[bytes] = deque(maxlen=_UNSURE_ALERTS)
-        super().__init__(address, log_path)
+        super().__init__(str(address), address.target, log_path)
 
     def _deliver(self, message: Message) -> None:
         events = cot_events(message, self._radius_m)

@@ -48,12 +48,11 @@ class MqttPublisher(Outbox):
         )
         if self._station:
             self._broker.client.will_set(f"{self._prefix}/availability", "offline", 1, retain=True)
-        super().__init__(self._broker.address, log_path if self._station else None)
+        address = self._broker.address
+        super().__init__(str(address), address.target, log_path if self._station else None)
 
-    def start(self) -> None:
-        if self._thread.ident is None and not self._closed:
-            self._broker.start()
-        super().start()
+    def _connect(self) -> None:
+        self._broker.start()
 
     def finish(self) -> None:
         """A broker that never answered is an error, even when there was nothing to tell it."""
@@ -78,7 +77,7 @@ class MqttPublisher(Outbox):
                 for topic, config in discovery_configs(self._station, self._prefix).items():
                     self._publish(topic, config, 1, True)
             self._publish_recent()
-        self._retry_now.set()
+        self._retry_now()
 
     def _publish_recent(self) -> None:
         # A subscriber that reconnects later than we do catches up from this.

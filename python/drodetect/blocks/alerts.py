@@ -3,12 +3,13 @@
 In each, `log` holds silences and undelivered alerts: a file, empty for the default one, or None.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..alerts.announcer import Announcer
+from ..alerts.command import CommandRunner
 from ..alerts.cot import CotSender
 from ..alerts.mqtt import MqttPublisher
 from ..alerts.outbox import Outbox
@@ -66,7 +67,20 @@ class cot_output(AlertOutput):
 
 
 class webhook_output(AlertOutput):
-    """Posts alerts to a URL. Keywords are `body` ("json" or "text"), `token` and `tls`."""
+    """Posts alerts to a URL. Keywords are `body`, `token` and `tls`."""
 
     def __init__(self, url: str, run: Run | None = None, log: LogName = "", **options: Any) -> None:
         super().__init__(partial(WebhookSender, url, **options), run or Run(), log)
+
+
+class command_output(AlertOutput):
+    """Runs a program, given with its arguments as a list, with an alert on its standard input.
+
+    Keywords are `on`, the kinds of alert to run it for, and `timeout_s`.
+    """
+
+    def __init__(
+        self, command: Sequence[str], run: Run | None = None, log: LogName = "", **options: Any
+    ) -> None:
+        run = run or Run()
+        super().__init__(partial(CommandRunner, command, run=run, **options), run, log)

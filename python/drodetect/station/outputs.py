@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from ..blocks.alerts import AlertOutput, cot_output, mqtt_output, webhook_output
+from ..blocks.alerts import AlertOutput, command_output, cot_output, mqtt_output, webhook_output
 from ..blocks.event_log import event_log
 from ..store.evidence import EvidenceCollector, IqExcerpts, SoundHistory
 from ..store.evidence_store import EvidenceStore
@@ -71,7 +71,11 @@ def _collect_evidence(flowgraph: DetectorFlowgraph, store: EvidenceStore) -> Non
 
 
 def _alert_blocks(settings: Settings, run: Run, log_path: Path) -> Iterator[AlertOutput]:
-    receivers = [(mqtt_output, settings.mqtt), (cot_output, settings.cot)]
-    for block, section in [*receivers, *((webhook_output, hook) for hook in settings.webhook)]:
-        if section:
+    for block, sections in (
+        (mqtt_output, [settings.mqtt]),
+        (cot_output, [settings.cot]),
+        (webhook_output, settings.webhook),
+        (command_output, settings.command),
+    ):
+        for section in filter(None, sections):
             yield block(run=run, log=log_path, **section.arguments())

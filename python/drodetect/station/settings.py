@@ -8,19 +8,22 @@ from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from ..alerts.address import Address, TlsFiles, broker_address, cot_address, webhook_address
+from ..alerts.command import DEFAULT_TIMEOUT_S, AlertKind
 from ..alerts.cot import DEFAULT_RADIUS_M
+from ..alerts.webhook import Body
 from ..errors import InputError
 from ..files import require_content
 from ..formats import Format
 from ..place import Place
 from ..sensors import SENSORS
 from ..store.run import Run, check_station_name
+from ..units import hertz
 from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
 
 FORMAT = Format("settings", 1, version_key="version")
@@ -33,6 +36,11 @@ def _beside_file(name: str, info: pydantic.ValidationInfo) -> str:
     if name in ("", NONE, "respeaker"):
         return name
     return str((info.context or {}).get("folder", Path()) / Path(name).expanduser())
+
+
+def _program(name: str, info: pydantic.ValidationInfo) -> str:
+    """A bare name is looked for on the PATH."""
+    return _beside_file(name, info) if "/" in name else name
 
 
 def _check(action: Callable[[], object]) -> None:
@@ -53,6 +61,8 @@ def _url(parse: Callable[[str], Address]) -> AfterValidator:
 
 FileName = Annotated[str, AfterValidator(_beside_file)]
 Positive = Annotated[float, Field(gt=0)]
+Hertz = Annotated[Positive, BeforeValidator(lambda v: hertz(v) if isinstance(v, str) else v)]
+_ONE_OR_MORE = BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)
 
 
 class Section(pydantic.BaseModel):
@@ -102,6 +112,8 @@ class _Receiver(Section):
     ca_file: FileName = ""
     cert_file: FileName = ""
     key_file: FileName = ""
+    key_password: SecretStr | None = None
+    server_name: str = ""
 
     def arguments(self) -> dict[str, Any]:
         arguments = super().arguments()
@@ -123,8 +135,19 @@ class CotSettings(_Receiver):
 
 class WebhookSettings(_Receiver):
     url: Annotated[SecretStr, _url(webhook_address)]
-    body: Literal["json", "text"] = "json"
+    body: Body = "auto"
     token: SecretStr | None = None
+
+
+class CommandSettings(Section):
+    program: Annotated[str, AfterValidator(_program)]
+    args: tuple[SecretStr, ...] = ()
+    on: tuple[AlertKind, ...] = ("alarm",)
+    timeout_s: Positive = DEFAULT_TIMEOUT_S
+
+    def arguments(self) -> dict[str, Any]:
+        command = [self.program, *(argument.get_secret_value() for argument in self.args)]
+        return {"command": command, "on": self.on, "timeout_s": self.timeout_s}
 
 
 class FusionSettings(Section):
@@ -163,9 +186,8 @@ class Settings(Section):
     page: PageSettings | None = None
     mqtt: MqttSettings | None = None
     cot: CotSettings | None = None
-    webhook: Annotated[
-        tuple[WebhookSettings, ...], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)
-    ] = ()
+    webhook: Annotated[tuple[WebhookSettings, ...], _ONE_OR_MORE] = ()
+    command: Annotated[tuple[CommandSettings, ...], _ONE_OR_MORE] = ()
 
     @model_validator(mode="after")
     def _has_position(self) -> Self:
