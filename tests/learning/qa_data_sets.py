@@ -36,7 +36,7 @@ def test_manifest_as_a_windows_spreadsheet_saves_it(tmp_path):
 @pytest.mark.parametrize(
     "text, cause",
     [
-        ("path,label\na.wav,helicopter", "line 2: the label should be drone or other"),
+        ("path,label\na.wav,dorne", "line 2: the label should be drone or other"),
         ("path,label\na.wav,", "line 2: the label should be"),
         ("path,label\na.wav,drone\nb.wav,other", "line 3: no such file"),
         ("path,label\n", "lists no recordings"),
@@ -75,8 +75,8 @@ def test_al_emadi_as_cloned_keeps_clips_whole_and_counts_them_once(tmp_path):
 def test_a_folder_of_unknown_class_is_not_guessed(tmp_path):
     write_sound(tmp_path / "drone" / "mavic" / "a.wav", 1, 0)
     assert [(i.label, i.kind) for i in read_data_set(tmp_path)] == [("drone", "mavic")]
-    write_sound(tmp_path / "helicopter" / "b.wav", 1, 1)
-    with pytest.raises(InputError, match=r"b\.wav: its class is unknown"):
+    write_sound(tmp_path / "phantom" / "b.wav", 1, 1)
+    with pytest.raises(InputError, match=r"b\.wav: has no labels"):
         read_data_set(tmp_path)
 
 

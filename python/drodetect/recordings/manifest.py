@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,27 +11,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
 from .folder import NOTES_FILE, Label, read_notes
-from .recording import find_recordings
-from .table import Row, read_table
+from .labels import audacity_drone_spans, class_of, own_drone_spans
+from .layouts import read_names
+from .recording import find_recordings, open_recording
+from .table import CsvTable, Row
+
+Span = tuple[float, float]
 
 COLUMNS = ("path", "label", "source", "group", "kind", "day", "recording")
-_CLASS_OF_NAME = {
-    **dict.fromkeys(("drone", "drones", "yes_drone", "uav", "positive"), "drone"),
-    **dict.fromkeys(("other", "unknown", "no_drone", "not_drone", "non_drone"), "other"),
-    **dict.fromkeys(("background", "noise", "negative"), "other"),
-}
+_TABLE_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods")
+_START_COLUMN = re.compile(r"(start|begin|onset|from)(time|\W.*|_.*)?")
+_END_COLUMN = re.compile(r"(end|stop|offset|to|duration)(time|\W.*|_.*)?")
 _CLASS_OF_CELL = {
     **dict.fromkeys(("1", "yes", "true"), "drone"),
     **dict.fromkeys(("0", "no", "false"), "other"),
 }
-_AL_EMADI_AIRFRAMES = {"bebop_1": "bebop", "membo_1": "mambo"}
-# Al-Emadi's files are 1 s pieces of longer clips. The first group of each pattern names the clip.
-_AL_EMADI_PIECES = (
-    r"(.+)-(?:bebop|membo)_\d{3}_",
-    r"(extra_membo_D2)_\d+",
-    r"\d-(\d+)-[A-Z]-\d+",
-    r"(doing_the_dishes|exercise_bike|pink_noise|running_tap|silence|white_noise)_?\d+",
-)
 
 
 @dataclass(frozen=True)
@@ -51,22 +45,22 @@ class Item:
     drone_spans: tuple[Label, ...] = ()
     fingerprint: str = ""
     """Of the samples, once they have been read."""
+    labelled_spans: tuple[Span, ...] = ()
+    """If there are any, nothing is known of the time outside them."""
 
-    def visits(self, duration_s: float = math.inf) -> list[tuple[float, float]]:
+    def visits(self, duration_s: float = math.inf) -> list[Span]:
         """When a drone was there, in time order; spans that touch are one visit."""
         if self.label:
             return [(0.0, duration_s)] if self.label == "drone" else []
-        visits: list[tuple[float, float]] = []
-        for start_s, end_s in sorted((span.start_s, span.end_s) for span in self.drone_spans):
-            if visits and start_s <= visits[-1][1]:
-                visits[-1] = visits[-1][0], max(visits[-1][1], end_s)
-            elif start_s < duration_s:
-                visits.append((start_s, end_s))
-        return visits
+        spans = _joined((span.start_s, span.end_s) for span in self.drone_spans)
+        return [span for span in spans if span[0] < duration_s]
 
     def has_drone(self, times_s: ArrayLike) -> NDArray[np.bool_]:
         """The truth at each time. A window takes the truth at its middle."""
-        return np.asarray(np.searchsorted(np.ravel(self.visits()), times_s, "right") % 2 == 1)
+        return _within(self.visits(), times_s)
+
+    def is_labelled(self, times_s: ArrayLike) -> NDArray[np.bool_]:
+        return _within(self.labelled_spans or [(-math.inf, math.inf)], times_s)
 
 
 def read_data_set(
@@ -74,15 +68,23 @@ def read_data_set(
     only: Iterable[str] = (),
     without: Iterable[str] = (),
     same_recording: str | None = None,
+    *,
+    unlabelled: str = "",
 ) -> list[Item]:
-    """The items of a manifest or a folder. A folder's manifest.csv speaks for the folder."""
+    """The items of a manifest, a folder or one recording. A manifest.csv speaks for its folder.
+
+    A recording that nothing labels gets the label `unlabelled`, and is refused if that is empty.
+    """
     path = Path(path)
     if (path / "manifest.csv").is_file():
         path /= "manifest.csv"
-    if path.is_dir():
-        items = [_item_in_folder(path, Path(found)) for found in find_recordings(path)]
-    elif not (items := [_item_of_row(row) for row in read_table(path, ("path", "label"))]):
-        raise InputError(f"{path}: lists no recordings")
+    if not path.is_dir() and path.suffix.lower() in _TABLE_SUFFIXES:
+        items = list(_manifest_items(path))
+    elif not path.exists():
+        raise InputError(f"{path}: no such file")
+    else:
+        root = path if path.is_dir() else path.parent
+        items = [_found_item(root, Path(found), unlabelled) for found in find_recordings(path)]
     return select(join_pieces(items, same_recording) if same_recording else items, only, without)
 
 
@@ -120,63 +122,108 @@ def join_pieces(items: Sequence[Item], pattern: str) -> list[Item]:
     return joined
 
 
-def _class_of(name: str) -> str | None:
-    return _CLASS_OF_NAME.get(re.sub(r"[\s-]+", "_", name.lower()))
+def _manifest_items(path: Path) -> Iterator[Item]:
+    """A row is an item, unless its file has rows with times: those make one item together."""
+    table = CsvTable(path, ("path", "label"))
+    starts, ends = (list(filter(p.fullmatch, table.columns)) for p in (_START_COLUMN, _END_COLUMN))
+    if starts and ends and not {"start_s", "end_s"} <= set(table.columns):
+        raise InputError(
+            f"{path}: has the columns {starts[0]!r} and {ends[0]!r}; if they give a span, call "
+            "them start_s and end_s, in seconds, and otherwise give them other names"
+        )
+    rows_of: dict[Path, list[tuple[Row, Item]]] = {}
+    for row in table:
+        item = _listed_item(row)
+        rows_of.setdefault(item.path, []).append((row, item))
+    if not rows_of:
+        raise InputError(f"{path}: lists no recordings")
+    for rows in rows_of.values():
+        if any(row.text("start_s") or row.text("end_s") for row, _ in rows):
+            yield _item_of_spans(rows)
+        else:
+            yield from (item for _, item in rows)
 
 
-def _item_of_row(row: Row) -> Item:
-    name, cell = row.text("path").replace("\\", "/"), row.text("label")
-    path = row.path.parent / name
-    if not name or not path.exists():
+def _listed_item(row: Row) -> Item:
+    folder = row.table.path.parent
+    name, cell = (row.text(column).replace("\\", "/") for column in ("path", "label"))
+    if not name or not (path := folder / name).exists():
         raise row.refusal(f"no such file: {name!r} (paths start from the manifest's folder)")
-    label = _class_of(cell) or _CLASS_OF_CELL.get(cell.lower(), "")
-    if not label and (cell or not (path / NOTES_FILE).is_file()):
+    label, kind = class_of(cell)
+    label, spans = label or _CLASS_OF_CELL.get(cell.lower(), ""), None
+    if cell.lower().endswith(".txt"):
+        spans = audacity_drone_spans(folder / cell)
+    elif not label and (cell or (spans := own_drone_spans(path)) is None):
         raise row.refusal(f"the label should be drone or other, not {cell!r}")
     recording = row.text("recording") or name
-    source = row.text("source") or row.path.absolute().parent.name
-    group = row.text("group") or recording
-    return _with_notes(
-        Item(path, label, source, group, recording, row.text("kind"), row.text("day"))
-    )
+    source = row.text("source") or folder.absolute().name
+    group, kind = row.text("group") or recording, row.text("kind") or kind
+    day = row.text("day") or _day_of(path)
+    return _checked(Item(path, label, source, group, recording, kind, day, spans or ()))
 
 
-def _item_in_folder(root: Path, path: Path) -> Item:
-    source = root.resolve().name
-    folders = (source, *path.relative_to(root).parts[:-1])
-    label = kind = ""
-    for index, name in enumerate(folders):
-        if name in _AL_EMADI_AIRFRAMES:
-            label, kind = "drone", _AL_EMADI_AIRFRAMES[name]
-        elif found := _class_of(name):
-            label, kind = found, "".join(folders[index + 1 : index + 2])
-    recording = path.relative_to(root).as_posix() if path != root else source
-    if path.is_dir():
-        # A folder's own spans are finer than the class of the folder that it lies in.
-        label = label if read_notes(path).labels is None else ""
-    elif not label:
+def _item_of_spans(rows: Sequence[tuple[Row, Item]]) -> Item:
+    """The time between drones is drone-free, unless the rows say which time is."""
+    first = next((item for _, item in rows if item.label == "drone"), rows[0][1])
+    duration_s = open_recording(first.path).duration_s
+    spans = []
+    for row, item in rows:
+        if not item.label:
+            raise row.refusal("this file has spans, so each of its rows needs drone or other")
+        for column in ("source", "group", "day", "recording"):
+            if row.text(column) and getattr(item, column) != getattr(first, column):
+                raise row.refusal(f"the spans of one file must have the same {column}")
+        start_s = row.number("start_s") if row.text("start_s") else 0.0
+        end_s = row.number("end_s") if row.text("end_s") else duration_s
+        if start_s >= duration_s:
+            raise row.refusal(f"start_s is past the recording's end, at {duration_s:g} s")
+        if not 0 <= start_s < end_s:
+            raise row.refusal("start_s must be 0 or more, and end_s later than that")
+        spans.append(Label(start_s, end_s, item.label))
+    drones = tuple(span for span in spans if span.label == "drone")
+    known = _joined((span.start_s, span.end_s) for span in spans if len(drones) < len(spans))
+    return replace(first, label="", drone_spans=drones, labelled_spans=tuple(known))
+
+
+def _found_item(root: Path, path: Path, unlabelled: str) -> Item:
+    """A recording's own spans are finer than the class that its name or folder gives."""
+    # Where the user has said what the folder holds, its name may be the project's: drones/.
+    label, group, recording, kind = read_names(root, path, heed_root=not unlabelled)
+    spans = own_drone_spans(path)
+    if not (label := label or unlabelled) and spans is None:
         raise InputError(
-            f"{path}: its class is unknown; put it under a folder called drone or other, "
-            "or list it in a manifest"
+            f"{path}: has no labels; put it under a folder called drone or other, give it a label "
+            "file, or list it in a manifest"
         )
-    elif clip := next(filter(None, (re.fullmatch(p, path.stem) for p in _AL_EMADI_PIECES)), None):
-        recording = clip[1]
-    return _with_notes(Item(path, label, source, recording, recording, kind))
+    item = Item(path, label if spans is None else "", root.resolve().name, group, recording, kind)
+    return _checked(replace(item, day=_day_of(path), drone_spans=spans or ()))
 
 
-def _with_notes(item: Item) -> Item:
-    """Add what a recording folder says of itself."""
-    if not (item.path / NOTES_FILE).is_file():
-        return item
-    notes = read_notes(item.path)
-    day = item.day or (notes.start_utc.date().isoformat() if notes.start_utc else "")
-    if item.label:
-        return replace(item, day=day)
-    if notes.labels is None:
-        raise InputError(
-            f"{item.path}: has no labels; add them to its {NOTES_FILE}, or label it in a manifest"
-        )
-    for span in notes.labels:
-        if _class_of(span.label) is None:
-            raise InputError(f"{item.path}: a span's label is {span.label!r}, not drone or other")
-    spans = tuple(span for span in notes.labels if _class_of(span.label) == "drone")
-    return replace(item, day=day, drone_spans=spans)
+def _day_of(path: Path) -> str:
+    start = read_notes(path).start_utc if (path / NOTES_FILE).is_file() else None
+    return start.date().isoformat() if start else ""
+
+
+def _checked(item: Item) -> Item:
+    """Labels in samples or milliseconds, or those of another file, fall past the end."""
+    if item.drone_spans and item.path.is_file():
+        duration_s = open_recording(item.path).duration_s
+        if (last_s := max(span.start_s for span in item.drone_spans)) >= duration_s:
+            raise InputError(
+                f"{item.path}: lasts {duration_s:g} s, but has a label at {last_s:g} s"
+            )
+    return item
+
+
+def _joined(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start_s, end_s in sorted(spans):
+        if joined and start_s <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end_s)
+        else:
+            joined.append((start_s, end_s))
+    return joined
+
+
+def _within(spans: Sequence[Span], times_s: ArrayLike) -> NDArray[np.bool_]:
+    return np.asarray(np.searchsorted(np.ravel(spans), times_s, "right") % 2 == 1)

@@ -1,11 +1,12 @@
 """CSV tables, as spreadsheets save them."""
 
 import csv
-import io
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError
@@ -13,13 +14,69 @@ from ..files import require_content
 
 MOST_TABLE_BYTES = 200_000_000
 _MOST_TITLE_ROWS = 20
+# 1.250 and 1,250 are each one and a quarter in some countries, and over a thousand in others.
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
+_NUMBER = re.compile(
+    r"[-+]?(\d*|[1-9]\d{0,2}(?P<gap>[.,'\s])\d{3}((?P=gap)\d{3})*)((?!(?P=gap))(?P<mark>[.,])\d+)?"
+)
 
 
-@dataclass(frozen=True)
+class CsvTable:
+    """The rows under the first line that names all the required columns, read one at a time."""
+
+    def __init__(self, path: str | Path, required_columns: Collection[str]) -> None:
+        self.path = path = Path(path)
+        if require_content(path) > MOST_TABLE_BYTES:
+            raise InputError(f"{path}: larger than a table may be ({MOST_TABLE_BYTES // 10**6} MB)")
+        self._delimiter, self._header_line, self.columns = self._header(required_columns)
+
+    def __iter__(self) -> Iterator["Row"]:
+        """Empty rows are left out, and so is the header where it is repeated."""
+        first, width = self.columns[0], len(self.columns)
+        for line, cells in self._lines(self._delimiter):
+            if line <= self._header_line or not any(cells):
+                continue
+            row = Row(self, line, dict(zip(self.columns, cells, strict=False)))
+            if any(cells[width:]):
+                raise row.refusal("has more cells than the header; quote a cell that holds a comma")
+            if cells[0].lower() != first or [cell.lower() for cell in cells] != self.columns:
+                yield row
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """Those that the table's unambiguous numbers use."""
+        cells = (cell for _, cells in self._lines(self._delimiter) for cell in cells)
+        numbers = (_NUMBER.fullmatch(cell) for cell in cells if not _AMBIGUOUS.fullmatch(cell))
+        marks = {number["mark"] for number in numbers if number and number["mark"]}
+        # A spreadsheet that puts commas between its cells writes decimal points.
+        return marks or ({"."} if self._delimiter == "," else set())
+
+    def _header(self, required: Collection[str]) -> tuple[str, int, list[str]]:
+        for delimiter in ",;\t":
+            for line, cells in islice(self._lines(delimiter), _MOST_TITLE_ROWS + 1):
+                if set(required) <= set(columns := [cell.lower() for cell in cells]):
+                    if twice := [name for name in required if columns.count(name) > 1]:
+                        raise InputError(f"{self.path}: has two columns called {twice[0]}")
+                    return delimiter, line, columns
+        raise InputError(f"{self.path}: needs a header line with the columns {', '.join(required)}")
+
+    def _lines(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+        try:
+            with self.path.open(encoding="utf-8-sig", newline="") as file:
+                lines = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+                for cells in lines:
+                    yield lines.line_num, list(map(str.strip, cells))
+        except UnicodeDecodeError as error:
+            raise InputError(f"{self.path}: not UTF-8 text; save it as CSV UTF-8") from error
+        except csv.Error as error:
+            raise InputError(f"{self.path}: not a CSV table ({error})") from error
+
+
+@dataclass(slots=True)
 class Row:
     """One line of a table. Column names are lower case, and cells are stripped."""
 
-    path: Path
+    table: CsvTable
     line: int
     cells: Mapping[str, str]
 
@@ -29,59 +86,30 @@ class Row:
 
     def number(self, column: str) -> float:
         """The cell as a finite number, with a decimal point or a decimal comma."""
-        text = self.text(column)
-        if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        text = self.text(column).replace("\N{MINUS SIGN}", "-")
+        if (found := _AMBIGUOUS.fullmatch(text)) and self.table.decimal_marks != {found["mark"]}:
             raise self.refusal(
-                f"{column} {text!r} is ambiguous; use a decimal point, and no commas"
+                f"{column} {text!r} is ambiguous; save the table with one decimal mark and no "
+                "thousands separator"
             )
-        try:
-            value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
+        if not math.isfinite(value := _number(text)):
             raise self.refusal(f"{column} should be a number, not {text!r}")
         return value
 
     def refusal(self, cause: str) -> InputError:
-        return InputError(f"{self.path}, line {self.line}: {cause}")
+        return InputError(f"{self.table.path}, line {self.line}: {cause}")
 
 
 def read_table(path: str | Path, required_columns: Collection[str]) -> list[Row]:
-    """The rows under the first line that names all the required columns, less empty ones."""
-    path = Path(path)
-    if require_content(path) > MOST_TABLE_BYTES:
-        raise InputError(f"{path}: larger than a table may be ({MOST_TABLE_BYTES // 10**6} MB)")
+    """All the rows of a small table."""
+    return list(CsvTable(path, required_columns))
+
+
+def _number(text: str) -> float:
+    """NaN if the text is none."""
     try:
-        text = path.read_text("utf-8-sig")
-        for delimiter in ",;\t":
-            rows = _rows_under_header(path, text, delimiter, set(required_columns))
-            if rows is not None:
-                return rows
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
-    except csv.Error as error:
-        raise InputError(f"{path}: not a CSV table ({error})") from error
-    raise InputError(f"{path}: needs a header line with the columns {', '.join(required_columns)}")
-
-
-def _rows_under_header(path: Path, text: str, delimiter: str, names: set[str]) -> list[Row] | None:
-    lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    for cells in lines:
-        header = [cell.strip().lower() for cell in cells]
-        if names <= set(header):
-            break
-        if lines.line_num > _MOST_TITLE_ROWS:
-            return None
-    else:
-        return None
-    if repeated := sorted(name for name in names if header.count(name) > 1):
-        raise InputError(f"{path}: has two columns called {repeated[0]}")
-    rows = []
-    for cells in lines:
-        cells = [cell.strip() for cell in cells]
-        row = Row(path, lines.line_num, dict(zip(header, cells, strict=False)))
-        if any(cells[len(header) :]):
-            raise row.refusal("has more cells than the header; quote a cell that holds a comma")
-        if any(cells) and [cell.lower() for cell in cells] != header:
-            rows.append(row)
-    return rows
+        return float(text.replace(",", "."))
+    except ValueError:
+        if not ((found := _NUMBER.fullmatch(text)) and found["gap"]):
+            return math.nan
+        return float(text.replace(found["gap"], "").replace(",", "."))
