@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ..errors import InputError
+from ..files import require_content
 from .audio_file import AUDIO_SUFFIXES
 from .folder import NOTES_FILE, Label, read_notes
 
@@ -24,7 +25,7 @@ _DRONE_FREE_KINDS = """
 """
 _CLASS_OF_NAME = {name: label for label, names in _CLASSES.items() for name in names.split()}
 _AUDACITY_LINE = re.compile(r"(\d+(?:[.,]\d*)?) *\t *(\d+(?:[.,]\d*)?) *(?:\t(.*))?")
-_MOST_LABEL_BYTES = 20_000_000
+_MOST_LABEL_MB = 20
 
 
 def class_of(name: str) -> tuple[str, str]:
@@ -60,8 +61,7 @@ def own_drone_spans(recording: Path) -> tuple[Label, ...] | None:
 
 def audacity_drone_spans(path: Path) -> tuple[Label, ...]:
     """Of a file from File > Export > Labels: start, end and text, with tabs between."""
-    if not path.is_file() or path.stat().st_size > _MOST_LABEL_BYTES:
-        raise InputError(f"{path}: no such label file, or one of over 20 MB")
+    require_content(path, _MOST_LABEL_MB)
     try:
         lines = path.read_text("utf-8-sig").splitlines()
     except UnicodeDecodeError as error:

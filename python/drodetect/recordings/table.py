@@ -12,7 +12,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..files import require_content
 
-MOST_TABLE_BYTES = 200_000_000
+MOST_TABLE_MB = 200
 _MOST_TITLE_ROWS = 20
 # 1.250 and 1,250 are each one and a quarter in some countries, and over a thousand in others.
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
@@ -26,8 +26,7 @@ class CsvTable:
 
     def __init__(self, path: str | Path, required_columns: Collection[str]) -> None:
         self.path = path = Path(path)
-        if require_content(path) > MOST_TABLE_BYTES:
-            raise InputError(f"{path}: larger than a table may be ({MOST_TABLE_BYTES // 10**6} MB)")
+        require_content(path, MOST_TABLE_MB)
         self._delimiter, self._header_line, self.columns = self._header(required_columns)
 
     def __iter__(self) -> Iterator["Row"]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ... import __version__
 from ...errors import InputError
 from ...files import replacing, user_folder
+from ..progress import interruptible
 
 
 def default_cache() -> Path:
@@ -26,7 +27,7 @@ def cached(
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft, draft.open("wb") as file:
-            for array in compute():
+            for array in interruptible(compute()):
                 np.save(file, array)
     with path.open("rb") as file:
         while file.tell() < path.stat().st_size:

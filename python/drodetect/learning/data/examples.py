@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...audio.front_end import FrontEnd
 from ...errors import InputError
 from ...recordings.manifest import Item
-from ..progress import track
+from ..progress import on_all_cores
 from .cache import cached, default_cache
 from .sensor_data import sound_windows
 from .spectra import spectra
@@ -74,15 +74,20 @@ def _gather(
     windows: Callable[[Path], Iterator[NDArray[Any]]],
     cache: Path,
 ) -> Examples:
-    cache.mkdir(parents=True, exist_ok=True)
+    def tables(item: Item) -> Iterator[NDArray[Any]]:
+        return cached(cache, item.path, settings, partial(windows, item.path))
+
+    # Asking for its first table puts all of a recording's in the cache.
+    on_all_cores(lambda item: next(tables(item), None) is None, items, "Computing features")
     item_index, is_drone = [], []
     with tempfile.TemporaryFile(dir=cache) as store:  # Not /tmp, which is often in memory.
-        for index, item in enumerate(track(items, "Computing features")):
-            for table in cached(cache, item.path, settings, partial(windows, item.path)):
-                shape = table["features"].shape[1:]
-                store.write(table["features"].tobytes())
-                item_index.append(np.full(len(table), index))
-                is_drone.append(item.has_drone(table["middle_s"]))
+        for index, item in enumerate(items):
+            for table in tables(item):
+                if len(table := table[item.is_labelled(table["middle_s"])]):
+                    shape = table["features"].shape[1:]
+                    store.write(table["features"].tobytes())
+                    item_index.append(np.full(len(table), index))
+                    is_drone.append(item.has_drone(table["middle_s"]))
         if not item_index:
             raise InputError(
                 f"{items[0].path}: too short for one window, as are all the recordings"

@@ -22,7 +22,7 @@ def with_mask(front_end: MelFrontEnd, training_items: Sequence[Item]) -> MelFron
     medians: list[NDArray[np.float32]] = []
     for item in training_items:
         if item.label != "drone":
-            key = ["noise profile", front_end.settings(), item.label, item.visits()]
+            key = ["noise profile", front_end.settings(), item.visits(), item.labelled_spans]
             median = partial(_median_power, front_end, item)
             medians += cached(default_cache(), item.path, key, median)
     if not medians:
@@ -40,7 +40,8 @@ def _median_power(front_end: MelFrontEnd, item: Item) -> list[NDArray[np.float32
     powers, seen = [], 0
     for batch in sound_windows(item.path, front_end):
         for index, (start_s, end_s) in enumerate(batch.spans_s):
-            if not item.has_drone(np.linspace(start_s, end_s - 0.02, 5)).any():
+            times_s = np.linspace(start_s, end_s - 0.02, 5)
+            if (item.is_labelled(times_s) & ~item.has_drone(times_s)).all():
                 if seen % stride == 0:
                     powers.append(front_end.frame_power(batch.windows(index, index + 1).samples))
                 seen += 1

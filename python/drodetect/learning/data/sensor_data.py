@@ -13,12 +13,12 @@ from ...audio.channels import ChannelWindower, channel_order
 from ...audio.windows import WindowBatch, WindowSizes
 from ...chunk import AudioStream, Chunk, SampleClock
 from ...errors import InputError
-from ...recordings.recording import open_recording
+from .decoded import open_decoded
 
 
 def sample_blocks(path: Path, sensor: str) -> Iterator[NDArray[Any]]:
     """All that the recording holds of one sensor; nothing if it lacks it."""
-    recording = open_recording(path)
+    recording = open_decoded(path)
     if stream := recording.audio if sensor == "audio" else recording.iq:
         yield from (chunk.samples for chunk in stream.chunks())
     elif sensor == "rf" and recording.surveys:
@@ -26,7 +26,7 @@ def sample_blocks(path: Path, sensor: str) -> Iterator[NDArray[Any]]:
 
 
 def audio_of(path: Path) -> AudioStream:
-    if (audio := open_recording(path).audio) is None:
+    if (audio := open_decoded(path).audio) is None:
         raise InputError(f"{path}: holds no sound")
     return audio
 
