@@ -36,7 +36,7 @@ def undeclared(folders, extras):
 
 
 def test_the_package_declares_its_libraries():
-    assert undeclared(["python"], extras=[]) == {"torch"}
+    assert undeclared(["python"], extras=[]) == {"pandas", "torch"}
     assert undeclared(["python"], extras=["train"]) == set()
 
 

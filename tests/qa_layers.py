@@ -21,7 +21,7 @@ LAYERS = [
     {"blocks"},
     {"station"},
     {"cli"},
-    {"__init__", "__main__"},
+    {"__init__", "__main__", "api"},
 ]
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
 

@@ -43,7 +43,7 @@ _MODULE_OF = {
     "Place": ".place",
     "Run": ".store.run",
     "TlsFiles": ".alerts.address",
-    "detect": ".station.replay",
+    **dict.fromkeys(("detect", "evaluate", "features", "to_dataframe", "train"), ".api"),
     "run": ".blocks.faults",
 }
 __all__ = sorted(_MODULE_OF)

@@ -1,7 +1,7 @@
 """Reading and writing users' files: the checks that come first, and writes that are never half."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -60,3 +60,12 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
 def replace_file(path: Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+def require_same_kind(path: Path, read: Callable[[Path], object], kind: str) -> None:
+    """Refuse to replace a file that `read` does not take, such as a part of a recording."""
+    if path.is_file() and path.stat().st_size:
+        try:
+            read(path)
+        except InputError as error:
+            raise InputError(f"{path}: is not {kind}, and would be overwritten") from error

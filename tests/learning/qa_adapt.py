@@ -8,11 +8,14 @@ import pytest
 import soundfile
 from gnuradio.drodetect.assets import DEFAULT_AUDIO_MODEL
 from gnuradio.drodetect.chunk import Chunk
+from gnuradio.drodetect.cli.adapt import _flights
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.events import find_events
 from gnuradio.drodetect.decision.model import load_model
 from gnuradio.drodetect.learning.adapt.excerpts import Excerpt, ExcerptScorer, ScoredWindows
 from gnuradio.drodetect.learning.adapt.site_model import adapt, choose_threshold, most_per_hour
+from gnuradio.drodetect.recordings.folder import FolderNotes, Label
+from gnuradio.drodetect.recordings.writer import RecordingWriter
 from gnuradio.drodetect.records import Window
 from gnuradio.drodetect.rf.site import load_site
 from gnuradio.drodetect.simulation.rotors import Airframe, Multirotor
@@ -20,6 +23,7 @@ from gnuradio.drodetect.store.log_reader import LogReader
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from support_learning import run
 
 RATE = 16_000
 # A bank of ventilation fans with loose speed control: all but a drone.
@@ -143,3 +147,24 @@ def test_sound_kept_aside_shares_no_sample_with_the_rest():
     first_s, last_s = inside.spans_s.min(), inside.spans_s.max()
     assert len(outside) > 60
     assert all(end_s <= first_s or start_s >= last_s for start_s, end_s in outside.spans_s)
+
+
+@pytest.mark.parametrize("label", ["drone", "Drone", "uav"])
+@pytest.mark.parametrize("form", ["folder", "audacity", "manifest", "class folder"])
+def test_a_labelled_drone_is_never_taken_for_background(tmp_path, form, label):
+    site, sound = tmp_path / "site", site_sound(12, 0)
+    if form == "folder":
+        notes = FolderNotes(labels=[Label(2, 5, label)])
+        with RecordingWriter(site, notes, audio_rate_hz=RATE) as writer:
+            writer.write_audio(Chunk(sound[:, None]))
+    else:
+        (site / label).mkdir(parents=True)
+        write(site / (f"{label}/a.wav" if form == "class folder" else "a.wav"), sound)
+    if form == "audacity":
+        (site / "a.txt").write_text(f"2.000000\t5.000000\t{label}\n")
+    if form == "manifest":
+        (site / "manifest.csv").write_text(f"path,label,start_s,end_s\na.wav,{label},2,5")
+    refused = run("adapt", site, "--out", tmp_path / "site.onnx", status=2)
+    assert "is labelled as having a drone" in refused.stderr
+    spans_s = [(excerpt.start_s, excerpt.end_s) for excerpt in _flights([site])]
+    assert spans_s == [(0, np.inf) if form == "class folder" else (2, 5)]

@@ -1,24 +1,31 @@
 """Manifests and folders, duplicates, features and splits."""
 
+import itertools
+import os
 import shutil
+import threading
 import tracemalloc
+from collections import Counter
 
 import numpy as np
 import pytest
 import soundfile
 from gnuradio.drodetect.audio.mel import drodetect_front_end, gru_anet_front_end
 from gnuradio.drodetect.chunk import Chunk
+from gnuradio.drodetect.decision.model import load_model
 from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.learning.data import examples
 from gnuradio.drodetect.learning.data.duplicates import distinct
 from gnuradio.drodetect.learning.data.examples import sound_examples
 from gnuradio.drodetect.learning.data.splits import round_robin_folds, split_shares
+from gnuradio.drodetect.learning.progress import interruptible, on_all_cores
+from gnuradio.drodetect.recordings.audio_file import AudioFile
 from gnuradio.drodetect.recordings.folder import FolderNotes, Label
 from gnuradio.drodetect.recordings.manifest import join_pieces, read_data_set, select
 from gnuradio.drodetect.recordings.writer import RecordingWriter
 from hypothesis import given
 from hypothesis import strategies as st
-from support_learning import RATE, sound, write_sound
+from support_learning import RATE, run, sound, write_sound
 
 
 def test_manifest_as_a_windows_spreadsheet_saves_it(tmp_path):
@@ -171,3 +178,41 @@ def test_many_small_units_meet_their_shares():
     drones = [(classes[rows] == "drone").sum() for rows in parts]
     np.testing.assert_allclose(drones, [350, 75, 75], atol=5)
     np.testing.assert_allclose(list(map(len, parts)), [1400, 300, 300], atol=10)
+
+
+def test_a_first_train_decodes_each_file_once_and_learns_the_same(tmp_path, monkeypatch):
+    for number in range(8):
+        name = f"{'drone' if number % 2 else 'other'}/{number}"
+        wav = write_sound(tmp_path / "wav" / f"{name}.wav", 4, number, "low" * (number % 2))
+        (flac := tmp_path / "flac" / f"{name}.flac").parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(flac, soundfile.read(wav, dtype="int16")[0], RATE)
+    decoded, chunks = Counter(), AudioFile.chunks
+    monkeypatch.setattr(AudioFile, "chunks", lambda f: decoded.update([f.path]) or chunks(f))
+    scores = []
+    for form in ("wav", "flac"):
+        run("train", tmp_path / form, "--recipe=mfcc-svm", "--mask", "--out", tmp_path / "m.onnx")
+        scores.append(load_model(tmp_path / "m.onnx").info.intercept)
+    assert [count for path, count in decoded.items() if path.suffix == ".flac"] == [1] * 8
+    assert scores[0] == scores[1]
+
+
+def test_work_on_all_cores_keeps_its_order_and_stops_at_a_failure(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    both, begun = threading.Barrier(2, timeout=30), threading.Event()
+    assert on_all_cores(lambda n: (both.wait(), n)[1], range(6), "") == list(range(6))
+
+    def work(step):
+        if step == 0:
+            raise InputError(f"damaged: {begun.wait(30)}")
+        for _ in interruptible(itertools.count()):
+            begun.set()
+
+    with pytest.raises(InputError, match="damaged: True"):
+        on_all_cores(work, range(3), "")
+
+
+def test_time_that_a_manifest_leaves_unlabelled_is_not_trained_on(tmp_path):
+    write_sound(tmp_path / "a.wav", 10, 0)
+    (tmp_path / "m.csv").write_text("path,label,start_s,end_s\na.wav,other,0,3\na.wav,drone,6,8")
+    found = sound_examples(read_data_set(tmp_path / "m.csv"), gru_anet_front_end())
+    assert found.is_drone.tolist() == [0, 0, 0, 1, 1] and len(found.features) == 5

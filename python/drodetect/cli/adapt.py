@@ -1,7 +1,6 @@
 """drodetect adapt"""
 
 import math
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,12 +9,13 @@ import click
 
 from ..assets import DEFAULT_AUDIO_MODEL
 from ..errors import InputError
-from ..files import require_writable
+from ..files import require_same_kind, require_writable
 from .options import FILE, SEED, Number, say
 
 if TYPE_CHECKING:
     from ..learning.adapt.excerpts import Excerpt
     from ..learning.adapt.site_model import Adaptation
+    from ..recordings.manifest import Item
     from ..recordings.recording import Recording
 
 
@@ -46,31 +46,37 @@ def command(
     seed: int,
 ) -> None:
     """Fit the detector to SITE: files or folders recorded there with no drone about."""
+    from ..decision.model import load_model
+    from ..recordings.recording import open_recording
+    from ..rf.site import load_site
+
     if not (out or rf_out):
         raise click.UsageError("give --out for an acoustic model, --rf-out for radio, or both")
-    recordings = _open(site)
-    has_sound = any(recording.audio for recording in recordings)
-    has_radio = any(recording.iq or recording.surveys for recording in recordings)
-    for path, present, name in ((out, has_sound, "sound"), (rf_out, has_radio, "radio")):
+    if out and rf_out and out.resolve() == rf_out.resolve():
+        raise click.UsageError("--out and --rf-out must be different files")
+    items = _items(site, "other")
+    if flown := [item.path for item in items if item.visits()]:
+        raise InputError(f"{flown[0]}: is labelled as having a drone; give it to --flights")
+    recordings = {item: open_recording(item.path) for item in items}
+    sounds = [item for item in items if recordings[item].audio]
+    radio = [recording for recording in recordings.values() if recording.iq or recording.surveys]
+    for path, read, kind, present, name in (
+        (out, load_model, "a model", sounds, "sound"),
+        (rf_out, load_site, "a site file", radio, "radio"),
+    ):
         if path:
-            require_writable(path, [log, *(r.name for r in [*recordings, *_open(flights)])])
+            require_writable(path, [log, audio_model, *site, *flights])
+            require_same_kind(path, read, kind)
         if path and not present:
             raise InputError(f"{site[0]}: holds no {name} to make {path} from")
-    for recording in recordings:
-        if _drone_spans(recording):
-            raise InputError(
-                f"{recording.name}: is labelled as having a drone; give it to --flights"
-            )
     if out:
-        from ..decision.model import load_model
         from ..learning.adapt.excerpts import Excerpt
         from ..learning.adapt.site_model import adapt
 
-        model = load_model(audio_model or DEFAULT_AUDIO_MODEL, sensor="audio")
         marked_true, marked_false = _marked(log) if log else ([], [])
         result = adapt(
-            model,
-            [Excerpt(Path(recording.name)) for recording in recordings if recording.audio],
+            load_model(audio_model or DEFAULT_AUDIO_MODEL, sensor="audio"),
+            [Excerpt(i.path, *span_s) for i in sounds for span_s in i.labelled_spans or [()]],
             out,
             flights=_flights(flights) + marked_true,
             marked_false=marked_false,
@@ -80,30 +86,25 @@ def command(
         _describe(result, per_hour)
         click.echo(f"Wrote {out}; use it with --audio-model.")
     if rf_out:
-        _adapt_radio(recordings, rf_out)
+        _adapt_radio(radio, rf_out)
 
 
-def _open(paths: Sequence[Path]) -> "list[Recording]":
-    from ..recordings.recording import find_recordings, open_recording
+def _items(paths: Sequence[Path], unlabelled: str) -> "list[Item]":
+    """Each recording once."""
+    from ..recordings.manifest import read_data_set
 
-    names = {os.path.realpath(name): name for path in paths for name in find_recordings(path)}
-    return [open_recording(name) for name in names.values()]
-
-
-def _drone_spans(recording: "Recording") -> list[tuple[float, float]]:
-    labels = recording.notes.labels or ()
-    return [(span.start_s, span.end_s) for span in labels if span.label == "drone"]
+    items = (item for path in paths for item in read_data_set(path, unlabelled=unlabelled))
+    return list({item.path.resolve(): item for item in items}.values())
 
 
 def _flights(paths: Sequence[Path]) -> "list[Excerpt]":
     """A recording's labelled spans, or else all of it."""
     from ..learning.adapt.excerpts import Excerpt
 
-    return [
-        Excerpt(Path(recording.name), *span_s)
-        for recording in _open(paths)
-        for span_s in _drone_spans(recording) or [(0, math.inf)]
-    ]
+    items = _items(paths, "drone")
+    if empty := [item.path for item in items if not item.visits()]:
+        say(f"--flights: left out {len(empty)} labelled as drone-free, such as {empty[0]}.")
+    return [Excerpt(item.path, *span_s) for item in items for span_s in item.visits()]
 
 
 def _marked(log: Path) -> "tuple[list[Excerpt], list[Excerpt]]":
@@ -123,12 +124,15 @@ def _marked(log: Path) -> "tuple[list[Excerpt], list[Excerpt]]":
 
 def _describe(result: "Adaptation", per_hour: float) -> None:
     from ..learning.adapt.excerpts import SIMULATED_SNR_DB
-    from ..learning.table import Table
+    from ..learning.table import Table, duration
 
     both = (result.before, result.after)
     rows = [
         ["Threshold, log-odds", *(f"{side.threshold:.1f}" for side in both)],
-        [f"False alarms in {_span(result.kept_hours)}", *(str(side.false_alarms) for side in both)],
+        [
+            f"False alarms in {duration(result.kept_hours)}",
+            *(str(side.false_alarms) for side in both),
+        ],
     ]
     for name, field in (
         ("Site's windows detected", "false_positive_share"),
@@ -142,21 +146,17 @@ def _describe(result: "Adaptation", per_hour: float) -> None:
     click.echo(Table("On the last quarter, kept aside", ["", "Before", "After"], rows).markdown())
     done = "Fitted the scores and the threshold" if result.corrected else "Set the threshold only"
     click.echo(
-        f"{done}, on {_span(result.fitted_hours)}: at most {result.supported_per_hour:.3g} false "
-        "alarms an hour, with 95% confidence, while the site sounds like this."
+        f"{done}, on {duration(result.fitted_hours)}: at most {result.supported_per_hour:.3g} "
+        "false alarms an hour, with 95% confidence, while the site sounds like this."
     )
     if result.supported_per_hour > per_hour:
         needed_hours = max(result.needed_hours, 2 * (result.fitted_hours + result.kept_hours))
         click.echo(
             f"The audio is too short to support {per_hour:g} an hour: "
-            f"record {_span(needed_hours)} or more."
+            f"record {duration(needed_hours)} or more."
         )
     if result.after.false_alarms > max(1, 2 * per_hour * result.kept_hours):
         click.echo("The last quarter has sounds that the rest lacks. Record more, and adapt again.")
-
-
-def _span(hours: float) -> str:
-    return f"{hours:.1f} h" if hours >= 1 else f"{60 * hours:.1f} min"
 
 
 def _adapt_radio(recordings: "Sequence[Recording]", out: Path) -> None:

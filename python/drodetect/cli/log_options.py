@@ -25,7 +25,7 @@ def duration_s(text: str) -> float | None:
     return float(match[1]) * _UNITS_S[match[2]] if match else None
 
 
-def _utc(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+def read_utc(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
     if (ago_s := duration_s(text)) is not None:
@@ -44,9 +44,12 @@ def _utc(_context: click.Context, _option: click.Parameter, text: str | None) ->
 log_and_period = together(
     click.argument("log", type=FILE, default=default_log_path),
     click.option(
-        "--since", metavar="TIME", callback=_utc, help="A date or time (UTC unless it says), or 7d."
+        "--since",
+        metavar="TIME",
+        callback=read_utc,
+        help="A date or time (UTC unless it says), or 7d.",
     ),
-    click.option("--until", metavar="TIME", callback=_utc, help="Up to this time."),
+    click.option("--until", metavar="TIME", callback=read_utc, help="Up to this time."),
 )
 
 

@@ -1,9 +1,13 @@
 """drodetect simulate"""
 
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+
+from .log_options import read_utc
 
 _LINKS = (
     "ocusync-video, ocusync-control, droneid, analog-video, expresslrs, frsky, flysky, spektrum, "
@@ -30,9 +34,16 @@ _LINKS = (
 @click.option("--plan", default="paper", metavar="PLAN", help="default, 2.4, 5.8, paper, or MHz.")
 @click.option("--rate", "iq_rate_hz", type=float, metavar="HZ", help="8e6 to 100e6 [the plan's].")
 @click.option("--array", default="respeaker", metavar="respeaker|FILE.csv", help="Microphones.")
+@click.option("--date", callback=read_utc, metavar="TIME", help="Its start, such as 2026-05-01.")
 @click.option("--only", type=click.Choice(["audio", "rf"]), help="Write one sensor.")
 def command(
-    out: Path, link: str, inaudible: bool, array: str, only: str | None, **settings: Any
+    out: Path,
+    link: str,
+    inaudible: bool,
+    array: str,
+    date: float | None,
+    only: str | None,
+    **settings: Any,
 ) -> None:
     """Write a simulated recording folder: sound, IQ, labels and a flight log.
 
@@ -52,6 +63,8 @@ def command(
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Simulating", total=size_bytes(scene, audio=audio, rf=rf))
-        write_scene(scene, out, audio=audio, rf=rf, progress=lambda size: bar.advance(task, size))
+        start = None if date is None else datetime.fromtimestamp(date, UTC)
+        advance = partial(bar.advance, task)
+        write_scene(scene, out, audio=audio, rf=rf, start_utc=start, progress=advance)
     visits = [f"a drone from {start_s:g} to {end_s:g} s" for start_s, end_s in scene.visits]
     click.echo(f"{out}: {scene.seconds:g} s, simulated, with {visits[0] if visits else 'no drone'}")

@@ -1,6 +1,5 @@
 """drodetect train"""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -49,37 +48,19 @@ _POSITIVE = Number(0, 1e6, min_open=True)
 @click.option("--svm-c", "c", type=_POSITIVE, default=1.0, help="Both SVMs: the penalty C.")
 @click.option("--false-alarms-per-hour", type=Number(0), default=1.0, help="fusion: at most.")
 @model_options
-def command(
-    data: Path,
-    recipe: str,
-    out: Path,
-    only: tuple[str, ...],
-    without: tuple[str, ...],
-    same_recording: str | None,
-    test_share: float,
-    seed: int,
-    **settings: Any,
-) -> None:
+def command(**options: Any) -> None:
     """Train a model on DATA: a CSV manifest, folders named by class, or recording folders."""
-    from ..recordings.manifest import read_data_set
+    from ..learning.train import train
 
-    if recipe == "fusion":  # It writes a rule for `detect --fusion`, not a model.
-        heeded = _FUSION_OPTIONS
-    else:
-        heeded = {"seed", "test_share", *RECIPES[recipe].options, *["split_by"] * bool(test_share)}
-    refuse_options({"seed", "test_share", *settings} - heeded, f"the recipe {recipe}")
-    settings = {name: settings[name] for name in heeded if settings.get(name) is not None}
-    items = read_data_set(data, only, without, same_recording)
-
+    recipe, heeded = (
+        options["recipe"],
+        {"data", "recipe", "out", "only", "without", "same_recording"},
+    )
     if recipe == "fusion":
-        from ..learning.recipes.fusion_recipe import train_fusion
-
-        train_fusion(items, out, say=say, **settings)
+        heeded |= _FUSION_OPTIONS
     else:
-        from ..learning.recipes.recipe import TrainingOptions
-        from ..learning.train import train
-
-        options = TrainingOptions(recipe=recipe, seed=seed, say=say, **settings)
-        if test := train(items, options, out, test_share=test_share):
-            say(f"Kept {len(test)} recordings out; `drodetect evaluate --unseen` tests on them.")
-    click.echo(f"Wrote {out}")
+        heeded |= {"seed", "test_share", *RECIPES[recipe].options}
+        heeded |= {"split_by"} if options["test_share"] else set()
+    refuse_options(options.keys() - heeded, f"the recipe {recipe}")
+    train(**{name: options[name] for name in heeded if options[name] is not None}, say=say)
+    click.echo(f"Wrote {options['out']}")

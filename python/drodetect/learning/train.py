@@ -1,29 +1,62 @@
 """From labelled recordings to a model file, by any recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..decision.model import save_model
-from ..files import require_writable
-from ..recordings.manifest import Item
+from ..decision.fusion_rule import FusionRule
+from ..decision.model import ModelInfo, load_model, save_model
+from ..files import require_same_kind, require_writable
+from ..recordings.manifest import Item, read_data_set
+from .data.decoded import decoding_once
 from .data.duplicates import distinct, group_fingerprint
 from .data.splits import split_shares, units_of
 from .recipes.names import RECIPES, require_torch
 from .recipes.recipe import Trained, TrainingOptions
+from .table import write_rows
 
 
 def train(
-    items: Sequence[Item], options: TrainingOptions, out: Path, *, test_share: float = 0.0
-) -> list[Item]:
-    """Write the model, and return the items that were held out of it for a test."""
+    data: Path,
+    *,
+    recipe: str,
+    out: Path,
+    only: Sequence[str] = (),
+    without: Sequence[str] = (),
+    same_recording: str | None = None,
+    test_share: float = 0.0,
+    say: Callable[[str], None] = print,
+    **settings: Any,
+) -> None:
+    """The keywords are the command's options. Write the model, and beside it any loss curve."""
+    require_writable(out, [data])
+    if recipe == "fusion":  # It writes a rule for `detect --fusion`, not a model.
+        from .recipes.fusion_recipe import train_fusion
+
+        require_same_kind(out, FusionRule.load, "a fusion rule")
+        train_fusion(read_data_set(data, only, without, same_recording), out, say=say, **settings)
+        return
+    require_same_kind(out, load_model, "a model")
+    curve_table, curve_picture = (out.with_name(f"{out.stem}-loss.{end}") for end in ("csv", "svg"))
+    require_writable(curve_table, [data])
+    items = read_data_set(data, only, without, same_recording)
+    with decoding_once():
+        info = train_model(items, TrainingOptions(recipe, say=say, **settings), out, test_share)
+    if curve := info.training.get("curve"):
+        _write_curve(curve, curve_table, curve_picture)
+        say(f"The loss curve is in {curve_table} and {curve_picture}.")
+
+
+def train_model(
+    items: Sequence[Item], options: TrainingOptions, out: Path, test_share: float = 0.0
+) -> ModelInfo:
     recipe = RECIPES[options.recipe]
     if recipe.needs_torch:
         require_torch(f"the recipe {options.recipe}")
-    require_writable(out, [item.path for item in items])
     items = distinct(items, recipe.sensor, options.say)
     test = _test_items(items, options, test_share) if test_share else set()
     used = [item for item in items if item not in test]
@@ -37,8 +70,20 @@ def train(
         "fingerprints": sorted(item.fingerprint for item in used),
         "group_fingerprints": sorted({group_fingerprint(item) for item in used}),
     }
-    save_model(trained.graph, replace(trained.info, training=training), out)
-    return [item for item in items if item in test]
+    save_model(trained.graph, info := replace(trained.info, training=training), out)
+    if test:
+        options.say(
+            f"Kept {len(test)} recordings out; `drodetect evaluate --unseen` tests on them."
+        )
+    return info
+
+
+def _write_curve(curve: Mapping[str, Sequence[float]], table: Path, picture: Path) -> None:
+    from .evaluation.plots import loss_picture, save_picture  # matplotlib is slow to import.
+
+    epochs = enumerate(zip(*curve.values(), strict=True), 1)
+    write_rows(({"epoch": n, **dict(zip(curve, row, strict=True))} for n, row in epochs), table)
+    save_picture(loss_picture(curve), picture)
 
 
 def _test_items(items: Sequence[Item], options: TrainingOptions, share: float) -> set[Item]:

@@ -3,6 +3,8 @@
 import csv
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +30,7 @@ def write_scene(
     *,
     audio: bool = True,
     rf: bool = True,
+    start_utc: datetime | None = None,
     progress: Callable[[int], object] = lambda _written_bytes: None,
 ) -> None:
     """Refuses a used folder, or a disk without room, before anything is written."""
@@ -36,7 +39,7 @@ def write_scene(
     iq = scene.iq if rf else None
     with RecordingWriter(
         folder,
-        scene.notes,
+        replace(scene.notes, start_utc=start_utc),
         audio_rate_hz=scene.audio_rate_hz if audio else None,
         audio_channels=scene.audio.channels,
         iq_rate_hz=iq.sample_rate_hz if iq else None,

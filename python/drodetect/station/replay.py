@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ..blocks.audio_file_source import audio_file_source
 from ..blocks.faults import run
 from ..blocks.iq_file_source import iq_file_source
 from ..errors import DrodetectError, InputError
-from ..recordings.recording import Recording, open_recording
-from ..records import Event, Health, Record, Status, Window
+from ..recordings.recording import Recording
+from ..records import Health, Record, Window
 from .flowgraph import DetectorFlowgraph, DetectorOptions, Input
 
 
@@ -60,16 +59,3 @@ def replay_flowgraph(recording: Recording, options: DetectorOptions) -> Detector
 
         inputs["rf"] = Input(SurveyReplay(surveys, options.rf_model, options.rf_site), None)
     return DetectorFlowgraph(inputs, options.fusion_rule, live=False)
-
-
-def detect(recording: str | Path | Recording, **options: Any) -> list[Record]:
-    """The windows, finished events and health of one recording.
-
-    Keywords are the fields of DetectorOptions. For raw IQ, pass `open_recording(path, rate_hz)`.
-    """
-    if not isinstance(recording, Recording):
-        recording = open_recording(recording)
-    records: list[Record] = []
-    replay(recording, DetectorOptions(**options), records.append)
-    alarms = [r for r in records if isinstance(r, Event) and r.end_s is None]
-    return [r for r in records if not (isinstance(r, Status) or r in alarms)]

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaincinv
 
 from ...decision.model import Model, save_model
 from ...errors import InputError
-from ..evaluation.metrics import ratio
+from ..evaluation.metrics import most_per_hour, ratio
 from .correction import Correction, fit_correction
 from .excerpts import Excerpt, ExcerptScorer, ScoredWindows
 
@@ -129,11 +128,6 @@ def adapt(
         supported_per_hour=supported,
         needed_hours=most_per_hour(0, 1) / per_hour / _FITTED_SHARE,
     )
-
-
-def most_per_hour(count: int, hours: float) -> float:
-    """The one-sided 95% upper bound on a Poisson rate."""
-    return float(gammaincinv(count + 1, 0.95) / hours)
 
 
 def choose_threshold(

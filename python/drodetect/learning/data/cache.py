@@ -14,6 +14,9 @@ from ...errors import InputError
 from ...files import replacing, user_folder
 from ..progress import interruptible
 
+_REVISION = 2
+"""Raise it when the same settings come to give other arrays."""
+
 
 def default_cache() -> Path:
     return user_folder("cache")
@@ -43,5 +46,5 @@ def _key(recording: Path, settings: Any) -> str:
     if recording.suffix.lower().startswith(".sigmf-"):
         files = [recording.with_suffix(suffix) for suffix in (".sigmf-meta", ".sigmf-data")]
     versions = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.exists()]
-    key = json.dumps([__version__, str(recording), versions, settings], sort_keys=True)
+    key = json.dumps([__version__, _REVISION, str(recording), versions, settings], sort_keys=True)
     return hashlib.sha256(key.encode()).hexdigest()[:32]

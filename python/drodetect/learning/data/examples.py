@@ -1,7 +1,10 @@
 """A data set's windows with their features and labels."""
 
 import tempfile
+import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -45,9 +48,12 @@ def sound_examples(
 ) -> Examples:
     """The windows that `detect` would score; `with_tail` adds each item's last, short one."""
 
+    copies: dict[int, FrontEnd] = defaultdict(lambda: deepcopy(front_end))
+
     def windows(path: Path) -> Iterator[NDArray[Any]]:
-        for batch in sound_windows(path, front_end, with_tail=with_tail):
-            yield _table(batch.spans_s.mean(axis=1), front_end.features(batch.samples))
+        own = copies[threading.get_ident()]  # A front end may keep buffers between calls.
+        for batch in sound_windows(path, own, with_tail=with_tail):
+            yield _table(batch.spans_s.mean(axis=1), own.features(batch.samples))
 
     return _gather(items, [front_end.settings(), with_tail], windows, cache or default_cache())
 

@@ -8,7 +8,7 @@ from typing import Any
 from ...decision.rf_psd import SAME_TUNING_HZ, psd_front_end
 from ...errors import InputError
 from ...recordings.manifest import Item
-from ...recordings.recording import open_recording
+from ...recordings.recording import Recording, open_recording
 from ...rf.psd import Psd, PsdAverager
 
 _SIZES = ("fft_size", "hop", "bins", "window_s")
@@ -27,7 +27,7 @@ def spectra(path: Path, front_end: Mapping[str, Any]) -> Iterator[Psd]:
     if not math.isclose(own_hz := _tuning(path)[0], rate_hz, rel_tol=1e-4):
         raise InputError(f"{path}: has {own_hz / 1e6:g} MS/s; the model is for {rate_hz / 1e6:g}")
     psd, window_s = None, front_end["window_s"]
-    for psd in _any_spectra(path, {name: front_end[name] for name in _SIZES}):
+    for psd in recording_spectra(open_recording(path), front_end):
         if center_hz and psd.center_hz and abs(psd.center_hz - center_hz) > SAME_TUNING_HZ:
             raise InputError(
                 f"{path}: is tuned to {psd.center_hz / 1e6:g} MHz; "
@@ -50,13 +50,16 @@ def _tuning(path: Path) -> tuple[float, float | None]:
     raise InputError(f"{path}: holds neither IQ nor spectra")
 
 
-def _any_spectra(path: Path, sizes: Mapping[str, Any]) -> Iterator[Psd]:
-    recording = open_recording(path)
+def recording_spectra(recording: Recording, front_end: Mapping[str, Any] | None) -> Iterator[Psd]:
+    """At the front end's sizes, or else the paper's, whatever the rate and tuning."""
+    sizes = {name: (front_end or psd_front_end(0, None))[name] for name in _SIZES}
     if iq := recording.iq:
         averager = PsdAverager(iq.sample_rate_hz, sample_format=iq.sample_format, **sizes)
         for chunk in iq.chunks():
             yield from averager.push(chunk)
     elif surveys := recording.surveys:
         if vars(kept := surveys.psd_settings) != sizes:
-            raise InputError(f"{path}: holds only spectra of {kept.window_s:g} s, and no IQ")
+            raise InputError(f"{recording.name}: holds no IQ, and spectra of {kept.window_s:g} s")
         yield from (survey.psd for survey in surveys if survey.psd)
+    else:
+        raise InputError(f"{recording.name}: holds neither IQ nor spectra")

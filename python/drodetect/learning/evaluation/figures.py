@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .event_counts import count_events
-from .metrics import RATES, Confusion, Ranking, ratio
+from .metrics import RATES, Confusion, Ranking, binomial_interval, poisson_interval, ratio
 from .scoring import Scored
 
 RESAMPLES = 500
@@ -30,7 +29,7 @@ class Figures:
             np.concatenate([s.is_drone for s in scored]),
             np.concatenate([s.margins for s in scored]),
         )
-        events = [count_events(s.events, s.item.visits(), s.spans_s) for s in scored]
+        events = [s.event_counts for s in scored]
         self._totals = np.array(
             [
                 [
@@ -44,7 +43,7 @@ class Figures:
         self._delay_group = np.repeat(self._group_of, [len(e.delays_s) for e in events])
 
     def summary(self, seed: int) -> dict[str, Any]:
-        """As JSON. An undefined figure is None; so is an interval that rests on one group."""
+        """As JSON. An undefined figure is None; so is an interval that would mean nothing."""
         *cells, drone_free_s, false_alarms, _, visits = self._totals.sum(axis=0).tolist()
         counts = Confusion(*map(int, cells))
         drone_groups, other_groups = (
@@ -54,13 +53,21 @@ class Figures:
         rng = np.random.default_rng(seed)
         draws = rng.multinomial(self._groups, np.full(self._groups, 1 / self._groups), RESAMPLES)
         resampled = [self._values(draw) for draw in draws]
+        # Resamples cannot show what the recordings lack, such as any false alarm at all.
+        exact = {}
+        if drone_free_s:
+            exact["false_alarms_per_hour"] = poisson_interval(false_alarms, drone_free_s / 3600)
+        if visits:
+            exact["visits_found"] = binomial_interval(len(self._delays_s), visits)
         figures = {}
         for name, value in self._values(np.ones(self._groups, int)).items():
             values = [v[name] for v in resampled if not math.isnan(v[name])]
             enough = (drone_groups > 1 or name in _OF_OTHERS_ALONE) and (
                 other_groups > 1 or name in _OF_DRONES_ALONE
             )
-            interval = np.percentile(values, [2.5, 97.5]).tolist() if enough and values else None
+            ends = np.percentile(values, [2.5, 97.5]).tolist() if enough and values else []
+            ends = [*ends, *exact.get(name, ())]
+            interval = [min(ends), max(ends)] if len(set(ends)) > 1 else None
             figures[name] = {"value": _defined(value), "interval": interval}
         return {
             "recordings": len(self._scored),

@@ -6,12 +6,32 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import betaincinv, gammaincinv
 
 RATES = ("accuracy", "precision", "recall", "specificity", "f1", "balanced_accuracy")
 
 
 def ratio(part: float, whole: float) -> float:
     return float(part / whole) if whole else math.nan
+
+
+def most_per_hour(count: int, hours: float) -> float:
+    """The one-sided 95% upper bound on a Poisson rate."""
+    return float(gammaincinv(count + 1, 0.95) / hours)
+
+
+def poisson_interval(count: int, hours: float) -> tuple[float, float]:
+    """The exact 95% interval of a rate. With nothing counted, all 5% lie above it."""
+    if not count:
+        return 0.0, most_per_hour(0, hours)
+    return float(gammaincinv(count, 0.025) / hours), float(gammaincinv(count + 1, 0.975) / hours)
+
+
+def binomial_interval(count: int, trials: int) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval of a share."""
+    low = betaincinv(count, trials - count + 1, 0.025) if count else 0.0
+    high = betaincinv(count + 1, trials - count, 0.975) if count < trials else 1.0
+    return float(low), float(high)
 
 
 @dataclass(frozen=True)
