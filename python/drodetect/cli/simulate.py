@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from .log_options import read_utc
+from .options import Hertz
 
 _LINKS = (
     "ocusync-video, ocusync-control, droneid, analog-video, expresslrs, frsky, flysky, spektrum, "
@@ -32,7 +33,7 @@ _LINKS = (
 )
 @click.option("--wind", "wind_m_s", default=2.0, metavar="M/S", help="Mean wind speed.")
 @click.option("--plan", default="paper", metavar="PLAN", help="default, 2.4, 5.8, paper, or MHz.")
-@click.option("--rate", "iq_rate_hz", type=float, metavar="HZ", help="8e6 to 100e6 [the plan's].")
+@click.option("--rate", "iq_rate_hz", type=Hertz(), help="Of the IQ, 8M to 100M [the plan's].")
 @click.option("--array", default="respeaker", metavar="respeaker|FILE.csv", help="Microphones.")
 @click.option("--date", callback=read_utc, metavar="TIME", help="Its start, such as 2026-05-01.")
 @click.option("--only", type=click.Choice(["audio", "rf"]), help="Write one sensor.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files import replacing
-from ..reports.export import _cell as csv_cell
+from ..reports.export import csv_cell
 
 
 def percent(rate: float) -> str:

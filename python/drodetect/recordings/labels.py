@@ -52,11 +52,16 @@ def own_drone_spans(recording: Path) -> tuple[Label, ...] | None:
             for span in spans
             if _is_drone(span.label, f"{recording / NOTES_FILE}")
         )
-    if recording.suffix.lower() in AUDIO_SUFFIXES:
-        for ending in (".txt", ".TXT", f"{recording.suffix}.txt"):
-            if _begins_with_a_time(beside := recording.with_suffix(ending)):
-                return audacity_drone_spans(beside)
-    return None
+    beside = label_file_of(recording)
+    return audacity_drone_spans(beside) if beside else None
+
+
+def label_file_of(path: Path) -> Path | None:
+    """The Audacity label file that has a sound file's name, if there is one."""
+    if path.suffix.lower() not in AUDIO_SUFFIXES:
+        return None
+    names = map(path.with_suffix, (".txt", ".TXT", f"{path.suffix}.txt"))
+    return next(filter(_begins_with_a_time, names), None)
 
 
 def audacity_drone_spans(path: Path) -> tuple[Label, ...]:

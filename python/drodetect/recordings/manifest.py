@@ -13,13 +13,12 @@ from ..errors import InputError
 from .folder import NOTES_FILE, Label, read_notes
 from .labels import audacity_drone_spans, class_of, own_drone_spans
 from .layouts import read_names
-from .recording import find_recordings, open_recording
+from .recording import find_recordings, is_recording_name, open_recording
 from .table import CsvTable, Row
 
 Span = tuple[float, float]
 
 COLUMNS = ("path", "label", "source", "group", "kind", "day", "recording")
-_TABLE_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods")
 _START_COLUMN = re.compile(r"(start|begin|onset|from)(time|\W.*|_.*)?")
 _END_COLUMN = re.compile(r"(end|stop|offset|to|duration)(time|\W.*|_.*)?")
 _CLASS_OF_CELL = {
@@ -78,7 +77,10 @@ def read_data_set(
     path = Path(path)
     if (path / "manifest.csv").is_file():
         path /= "manifest.csv"
-    if not path.is_dir() and path.suffix.lower() in _TABLE_SUFFIXES:
+    is_table = path.suffix.lower() in (".csv", ".tsv") or not (
+        unlabelled or is_recording_name(path)
+    )
+    if is_table and not path.is_dir():
         items = list(_manifest_items(path))
     elif not path.exists():
         raise InputError(f"{path}: no such file")

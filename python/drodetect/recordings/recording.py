@@ -24,6 +24,7 @@ from .folder import (
     read_notes,
 )
 from .iq_file import open_iq
+from .labels import label_file_of
 from .raw_iq import RAW_SUFFIXES, sidecar_of
 from .sigmf_file import SIGMF_SUFFIXES, data_file_of, described_wav
 from .wav_layout import read_wav_layout
@@ -167,7 +168,7 @@ def _entries_below(folder: str, visited: set[str]) -> Iterator[str]:
         return
     files = [Path(folder, name) for name in names]
     parts = {data_file_of(file) for file in files if file.suffix.lower() == ".sigmf-meta"}
-    parts |= set(filter(None, map(sidecar_of, files)))
+    parts |= set(filter(None, (sidecar_of(file) or label_file_of(file) for file in files)))
     for file in files:
         path = os.path.join(folder, file.name)  # Keeps the folder as it was typed.
         if file.is_dir():
