@@ -37,7 +37,7 @@ def undeclared(folders, extras):
 
 def test_the_package_declares_its_libraries():
     assert undeclared(["python"], extras=[]) == {"pandas", "torch"}
-    assert undeclared(["python"], extras=["train"]) == set()
+    assert undeclared(["python"], extras=["dataframes", "train"]) == set()
 
 
 def test_the_tests_and_benchmarks_declare_theirs():
