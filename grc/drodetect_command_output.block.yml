@@ -22,7 +22,7 @@ documentation: |-
   The program gets the alert as a line of JSON on its standard input. No shell is involved.
 
   Command: a list of the program and its arguments.
-  Run On: a list of any of "alarm", "alarm_end", "sensor_down" and "sensor_up".
+  Run On: a list of any of "alarm", "identified", "alarm_end", "sensor_down" and "sensor_up".
   Station: the ID of a Station block, or None for a live one called "station".
   Log File: the one that Event Log writes; empty for the default. It holds silences.
   Timeout: the program is killed after this long.

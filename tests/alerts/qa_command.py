@@ -78,7 +78,7 @@ def test_a_hung_program_dies_with_its_children_at_its_timeout_or_the_stop(tmp_pa
     [
         ("aplay siren.wav", {}, "a list"),
         (["no-such-siren"], {}, "no such program"),
-        ([sys.executable], {"on": ["drone"]}, "alarm, alarm_end"),
+        ([sys.executable], {"on": ["drone"]}, "alarm, identified"),
     ],
 )
 def test_a_command_that_could_never_run_is_refused_at_the_start(command, options, cause):

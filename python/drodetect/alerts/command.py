@@ -15,7 +15,7 @@ from ..store.run import Run
 from .messages import Message
 from .outbox import Outbox, UnacceptableError, cause_of
 
-AlertKind = Literal["alarm", "alarm_end", "sensor_down", "sensor_up"]
+AlertKind = Literal["alarm", "identified", "alarm_end", "sensor_down", "sensor_up"]
 DEFAULT_TIMEOUT_S = 30.0
 # Our passwords, and the socket through which a program could speak to systemd as the station.
 _PRIVATE_VARIABLES = ("DRODETECT_", "NOTIFY_SOCKET")
@@ -58,7 +58,7 @@ class CommandRunner(Outbox):
         """A command gets alerts only."""
 
     def _deliver(self, message: Message) -> None:
-        if message["kind"] == "alarm" and message["run"] != self._run_id:
+        if message["kind"] in ("alarm", "identified") and message["run"] != self._run_id:
             return  # It waited in the log over a restart, and its drone is long gone.
         try:
             process = subprocess.Popen(

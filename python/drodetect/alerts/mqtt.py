@@ -87,7 +87,7 @@ class MqttPublisher(Outbox):
     def _deliver(self, message: Message) -> None:
         self._broker.require_connection()
         prefix, kind = f"{TOPIC_ROOT}/{message['station']}", message["kind"]
-        if kind in ("status", "bearing"):
+        if kind in self._perishable:
             self._publish(f"{prefix}/{kind}", message, 0, kind == "status")
             return
         self._await_receipt(self._publish(f"{prefix}/alert", message, 1, False))

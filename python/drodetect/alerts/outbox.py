@@ -42,7 +42,7 @@ def cause_of(error: object) -> str:
 
 
 class Outbox(ABC):
-    """Alerts are delivered in order, at least once. Status and bearings perish while they wait.
+    """Alerts are delivered in order, at least once. Other messages perish while they wait.
 
     `name` is shown. `secret` tells apart receivers of one name, and is stored only as a digest.
     """
@@ -59,6 +59,7 @@ class Outbox(ABC):
         self._perishable: dict[str, deque[Message]] = {
             "status": deque(maxlen=1),
             "bearing": deque(maxlen=200),
+            "sighting": deque(maxlen=200),
         }
         self._changed = threading.Condition()
         self._is_sending = False
