@@ -156,3 +156,20 @@ def test_onnx_runtime_is_loaded_with_its_telemetry_off():
     environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
     command = [sys.executable, "-c", program]
     assert subprocess.run(command, env=environment, capture_output=True).stderr == b"1\n"
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_batch_opens_each_recording_once_and_draws_each(tmp_path, tone_model, jobs):
+    names = [str(write_sound(tmp_path / f"{seconds}.wav", seconds)) for seconds in (2, 4)]
+    program = (
+        "import os; from gnuradio.drodetect.recordings import recording as r\n"
+        "from gnuradio.drodetect.cli.main import main\n"
+        "real = r.open_audio\n"
+        "r.open_audio = lambda path: os.write(2, f'{path}\\n'.encode()) and real(path)\n"
+        "main()"
+    )
+    options = [f"--jobs={jobs}", "--audio-model", tone_model, "--plot", tmp_path / "a.png"]
+    command = [sys.executable, "-c", program, "detect", *names, *options]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert sorted(line for line in result.stderr.splitlines() if ".wav" in line) == names
+    assert all((tmp_path / f"a-{number}.png").stat().st_size > 10_000 for number in (1, 2))

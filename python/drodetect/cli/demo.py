@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -26,9 +27,9 @@ def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> Non
     from ..reports.lines import clock
     from ..reports.replay_view import ReplayView
     from ..simulation.scene import Scene
+    from ..station.batch import play
     from ..station.demo import play_on_page, train_site_model
     from ..station.flowgraph import DetectorOptions
-    from ..station.replay import replay
     from ..station.replay_outputs import ReplayOutputs
 
     scene = Scene(seed, seconds)
@@ -51,7 +52,5 @@ def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> Non
         return
     view = ReplayView(1, as_json=False, show_windows=False)
     with ReplayOutputs(view, log_path=log) as outputs:
-        outputs.analyse(
-            scene.recording("Fly-by"), lambda what, to: replay(what, options, to), picture
-        )
+        outputs.analyse(partial(play, scene.recording("Fly-by"), options, picture))
     click.echo(f"\nPicture: {picture}\nLog: {log} (drodetect serve {log} shows it)")

@@ -80,14 +80,14 @@ def command(
     show_windows = len(names) <= 1 if windows is None else windows
 
     with ExitStack() as stack:
-        plays = stack.enter_context(replays(names, open_one, options, jobs))
+        plays = stack.enter_context(replays(names, pictures, open_one, options, jobs))
         view = ReplayView(len(names), as_json=as_json, show_windows=show_windows)
         outputs = stack.enter_context(ReplayOutputs(view, log_path=log, mqtt_url=mqtt))
         for failure in failures:
             view.remark(failure)
-        for name, play, picture in zip(names, plays, pictures, strict=True):
+        for play in plays:
             try:
-                outputs.analyse(open_one(name), play, picture)
+                outputs.analyse(play)
             except DrodetectError as error:
                 failures.append(error)
                 view.remark(error)

@@ -1,40 +1,59 @@
 """Replays many recordings on all cores, and gives their records in order."""
 
-import json
 import multiprocessing
 import os
+import pickle
 import signal
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import DrodetectError
+from ..recordings.folder import FolderNotes
 from ..recordings.recording import Recording
-from ..records import Record, from_json, to_json
+from ..records import Record
 from .flowgraph import DetectorOptions
 from .replay import replay
 
+
+class Summary(NamedTuple):
+    """What the outputs need to know of a recording. Only the process that replays it opens it."""
+
+    name: str
+    duration_s: float
+    notes: FolderNotes
+    assumption: str
+
+
 Opener = Callable[[str], Recording]
-Receiver = Callable[[Record], object]
-Replay = Callable[[Recording, Receiver], None]
+Receiver = Callable[[Summary | Record], object]
+Replay = Callable[[Receiver], None]
 
 
 @contextmanager
 def replays(
-    names: Sequence[str], open_one: Opener, options: DetectorOptions, jobs: int | None = None
-) -> Iterator[Iterator[Replay]]:
-    """For each name in turn, a function that gives that recording's records to a receiver.
+    names: Sequence[str],
+    pictures: Sequence[Path | None],
+    open_one: Opener,
+    options: DetectorOptions,
+    jobs: int | None = None,
+) -> Iterator[Iterable[Replay]]:
+    """For each name in turn, a function that gives a receiver its summary and then its records.
 
     Enter this before starting any thread: it forks, so that workers import nothing again.
     """
+    plays = [
+        partial(_open_and_play, open_one, options, *job)
+        for job in zip(names, pictures, strict=True)
+    ]
     jobs = min(jobs or len(os.sched_getaffinity(0)), len(names))
     if jobs <= 1:
-        yield (lambda recording, receiver: replay(recording, options, receiver) for _ in names)
+        yield plays
         return
     context = multiprocessing.get_context("fork")
     with (
@@ -43,31 +62,52 @@ def replays(
     ):
         # Records wait in files, so that memory does not grow with a recording's length.
         spools = [Path(folder, str(index)) for index in range(len(names))]
-        futures = deque(
-            pool.submit(_replay_to_spool, name, open_one, options, spool)
-            for name, spool in zip(names, spools, strict=True)
-        )
+        futures = list(map(partial(pool.submit, _play_to_spool), plays, spools))
         try:
-            yield (partial(_read_spool, futures.popleft(), spool) for spool in spools)
+            yield [partial(_read_spool, *job) for job in zip(names, futures, spools, strict=True)]
         finally:
             for worker in context.active_children():
                 worker.kill()
 
 
-def _replay_to_spool(name: str, open_one: Opener, options: DetectorOptions, spool: Path) -> None:
-    with spool.open("w") as lines:
-        replay(
-            open_one(name), options, lambda record: print(json.dumps(to_json(record)), file=lines)
-        )
+def play(
+    recording: Recording, options: DetectorOptions, picture: Path | None, receiver: Receiver
+) -> None:
+    """Replay one recording, and draw it if asked."""
+    receiver(Summary(recording.name, recording.duration_s, recording.notes, recording.assumption))
+    if not picture:
+        replay(recording, options, receiver)
+        return
+    from ..reports.overview import save_overview
+
+    drawn: list[Record] = []
+
+    def receive(record: Record) -> None:
+        drawn.append(record)
+        receiver(record)
+
+    replay(recording, options, receive)
+    save_overview(recording, drawn, picture)
 
 
-def _read_spool(done: Future[None], spool: Path, recording: Recording, receiver: Receiver) -> None:
+def _open_and_play(
+    open_one: Opener, options: DetectorOptions, name: str, picture: Path | None, receiver: Receiver
+) -> None:
+    play(open_one(name), options, picture, receiver)
+
+
+def _play_to_spool(job: Replay, spool: Path) -> None:
+    with spool.open("wb") as file:
+        job(partial(pickle.dump, file=file))
+
+
+def _read_spool(name: str, done: Future[None], spool: Path, receiver: Receiver) -> None:
     fault = done.exception()
     if isinstance(fault, BrokenProcessPool):
-        raise DrodetectError(f"{recording.name}: a worker process died before it was analysed")
-    with spool.open() as lines:
-        for line in lines:
-            receiver(from_json(json.loads(line)))
+        raise DrodetectError(f"{name}: a worker process died before it was analysed")
+    with spool.open("rb") as file:
+        while file.peek():
+            receiver(pickle.load(file))
     spool.unlink()
     if fault:
         raise fault

@@ -1,16 +1,16 @@
-"""Where a replay's records go: the log, a broker, the terminal and a picture."""
+"""Where a replay's records go: the log, a broker and the terminal."""
 
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from ..alerts.announcer import Announcer
 from ..errors import DrodetectError
-from ..recordings.recording import Recording
 from ..records import Record, Status
-from ..reports.replay_view import ReplayView
+from ..reports.replay_view import Replay
 from ..store.log import Log
 from ..store.run import Run
-from .batch import Replay
+from .batch import Replay, Summary
 
 
 class ReplayOutputs:
@@ -21,6 +21,9 @@ class ReplayOutputs:
     ) -> None:
         self._view = view
         self._log = self._publisher = None
+        self._run: Run
+        self._announcer: Announcer | None = None
+        self._ending = ExitStack()
         with ExitStack() as stack:
             if log_path:
                 stack.callback(self._check_log)
@@ -40,39 +43,33 @@ class ReplayOutputs:
     def __exit__(self, *_exception: object) -> None:
         self._stack.close()
 
-    def analyse(self, recording: Recording, play: Replay, picture: Path | None = None) -> None:
+    def analyse(self, play: Replay) -> None:
         """Replay one recording into every output."""
-        notes = recording.notes
-        start_utc = notes.start_utc.timestamp() if notes.start_utc else None
-        run = Run(recording.name, start_utc=start_utc, replay=True, simulated=notes.simulated)
-        announcer = None
-        if self._publisher:
-            from ..alerts.announcer import Announcer
-
-            announcer = Announcer(run, self._publisher)
-        drawn: list[Record] = []
-
-        def receive(decided: Record) -> None:
-            for record in self._log.write(run, decided) if self._log else [decided]:
-                if announcer:
-                    announcer.push(record)
-                if not isinstance(record, Status):
-                    drawn.extend([record] if picture else [])
-                    self._view.show(record)
-
-        if recording.assumption:
-            self._view.remark(f"{recording.name}: {recording.assumption}")
-        self._view.begin(recording.name, recording.duration_s)
-        try:
-            play(recording, receive)
-        finally:
-            if self._log:
-                self._log.end(run)
+        with self._ending:
+            play(self._receive)
         self._view.end()
-        if picture:
-            from ..reports.overview import save_overview
 
-            save_overview(recording, drawn, picture)
+    def _receive(self, decided: Summary | Record) -> None:
+        if isinstance(decided, Summary):
+            self._begin(decided)
+            return
+        for record in self._log.write(self._run, decided) if self._log else [decided]:
+            if self._announcer:
+                self._announcer.push(record)
+            if not isinstance(record, Status):
+                self._view.show(record)
+
+    def _begin(self, summary: Summary) -> None:
+        notes = summary.notes
+        start_utc = notes.start_utc.timestamp() if notes.start_utc else None
+        self._run = Run(summary.name, start_utc=start_utc, replay=True, simulated=notes.simulated)
+        if self._log:
+            self._ending.callback(self._log.end, self._run)
+        if self._publisher:
+            self._announcer = Announcer(self._run, self._publisher)
+        if summary.assumption:
+            self._view.remark(f"{summary.name}: {summary.assumption}")
+        self._view.begin(summary.name, summary.duration_s)
 
     def _check_log(self) -> None:
         if self._log and self._log.problem:
