@@ -62,7 +62,7 @@ def replays(
     ):
         # Records wait in files, so that memory does not grow with a recording's length.
         spools = [Path(folder, str(index)) for index in range(len(names))]
-        futures = list(map(partial(pool.submit, _play_to_spool), plays, spools))
+        futures = [pool.submit(_play_to_spool, *job) for job in zip(plays, spools, strict=True)]
         try:
             yield [partial(_read_spool, *job) for job in zip(names, futures, spools, strict=True)]
         finally:

@@ -7,7 +7,7 @@ from typing import Self
 from ..alerts.announcer import Announcer
 from ..errors import DrodetectError
 from ..records import Record, Status
-from ..reports.replay_view import Replay
+from ..reports.replay_view import ReplayView
 from ..store.log import Log
 from ..store.run import Run
 from .batch import Replay, Summary
