@@ -3,17 +3,27 @@ find_package(FFTW3f REQUIRED)
 add_library(gnuradio-drodetect SHARED
     averaged_psd_impl.cc
     batch_fft.cc
+    ble_demodulator.cc
+    ble_starts.cc
     burst_finder.cc
     droneid_finder.cc
+    dsss_demodulator.cc
+    frame_finder_impl.cc
+    frame_receiver.cc
+    iq_history.cc
     line_finder.cc
     link_finder_impl.cc
     noise_floor.cc
+    ofdm_demodulator.cc
     ofdm_finder.cc
     prefix_test.cc
     spectrogram.cc
     surveyor.cc
     sync_test.cc
+    turbo_decoder.cc
+    viterbi.cc
     welch.cc
+    wifi_starts.cc
 )
 target_include_directories(gnuradio-drodetect PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(gnuradio-drodetect PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-fft)

@@ -16,13 +16,14 @@ constexpr int line_frames = spectrogram::frames_per_lag;
 constexpr double sweep_hz_per_frame = width_hz / line_frames;
 // A sweep that starts between two of these loses only its end.
 constexpr int frames_between_lines = 4;
-// Room for the second reference, two symbols later, and for sliding along the line.
-constexpr int lookahead_frames = 72;
+// Room for the rest of the burst and its margin, and for sliding along the line.
+constexpr int lookahead_frames = 128;
+constexpr double margin_s = 40e-6;
 // Lines are compared with their parallels, so neither the noise floor nor Wi-Fi needs to be known.
 constexpr int parallel = 8; // Bins. Both sides together make one vector.
 constexpr int least_contrast = 6.5 * levels_per_db * line_frames;
 constexpr int clear_contrast = 10 * levels_per_db * line_frames;
-constexpr std::size_t max_sweeps = 12;
+constexpr int max_false_sweeps = 12;
 // Noise passes at one of 1024 delays once in 10^5 tries, and it must pass for both roots.
 constexpr double least_significance = 18;
 
@@ -78,12 +79,31 @@ void droneid_finder::find(bool last, survey& result)
     // band.
     const bool has_video = std::any_of(result.observations.begin(), result.observations.end(),
                                        [](auto& seen) { return seen.kind != waveform::burst; });
-    for (; sweeps.size() > max_sweeps; sweeps.pop_back())
-        result.skipped += !has_video && sweeps.back().contrast >= clear_contrast;
-    std::sort(sweeps.begin(), sweeps.end(),
+    std::vector<burst> bursts;
+    // The same burst again: from the last survey, or as its own IQ image.
+    const auto is_known = [&](const place& middle) {
+        const double time_s = d_view.time_of_frame(middle.frame);
+        return std::abs(time_s - d_latest_s) < 2 * symbol_s ||
+               std::any_of(bursts.begin(), bursts.end(), [&](const burst& other) {
+                   return std::abs(time_s - d_view.time_of_frame(other.middle.frame)) <
+                          2 * symbol_s;
+               });
+    };
+    int false_sweeps = 0;
+    for (const sweep& candidate : sweeps) {
+        if (is_known(candidate.middle))
+            continue;
+        if (false_sweeps == max_false_sweeps)
+            result.skipped += !has_video && candidate.contrast >= clear_contrast;
+        else if (const auto found = confirm(candidate.middle))
+            bursts.push_back(*found);
+        else
+            false_sweeps++;
+    }
+    std::sort(bursts.begin(), bursts.end(),
               [](auto& a, auto& b) { return a.middle.frame < b.middle.frame; });
-    for (const sweep& candidate : sweeps)
-        confirm(candidate.middle, result);
+    for (const burst& found : bursts)
+        report(found, result);
 }
 
 std::vector<droneid_finder::sweep> droneid_finder::find_sweeps(int first_frame, int end_frame)
@@ -117,14 +137,11 @@ std::vector<droneid_finder::sweep> droneid_finder::find_sweeps(int first_frame, 
     return sweeps;
 }
 
-void droneid_finder::confirm(place middle, survey& result)
+std::optional<droneid_finder::burst> droneid_finder::confirm(place middle)
 {
-    // The same burst again: from the last survey, or as its own IQ image.
-    if (std::abs(d_view.time_of_frame(middle.frame) - d_latest_s) < 2 * symbol_s)
-        return;
     double first = match(middle, d_first_reference);
     if (first < least_significance)
-        return;
+        return {};
     // Along a sweep, time and frequency trade against each other: slide to where it matches best.
     for (double frames : {4.0, 4.0, 2.0, 1.0, 0.5})
         for (double shift : {frames, -frames}) {
@@ -146,11 +163,25 @@ void droneid_finder::confirm(place middle, survey& result)
                                  middle.offset_hz + third * carrier_spacing_hz / 3, middle.sense},
                                 d_second_reference));
     if (second < least_significance)
-        return;
+        return {};
+    return burst{middle, std::min(first, second), d_band_power};
+}
+
+void droneid_finder::report(const burst& found, survey& result)
+{
+    const place& middle = found.middle;
     d_latest_s = d_view.time_of_frame(middle.frame);
+    const auto sample_at = [&](double later_s) {
+        const double sample = d_view.middle_sample(middle.frame) + later_s * d_view.sample_rate;
+        return d_view.samples() + std::clamp<int>(sample, 0, d_view.sample_count());
+    };
+    result.droneid_bursts.push_back(
+        {result.observations.size(),
+         middle.sense < 0,
+         {sample_at(-3.5 * symbol_s - margin_s), sample_at(5.5 * symbol_s + margin_s)}});
     result.observations.push_back({waveform::droneid, d_latest_s - 3.5 * symbol_s, burst_s,
-                                   middle.offset_hz, width_hz, power_to_db(d_band_power),
-                                   std::min(first, second), 0});
+                                   middle.offset_hz, width_hz, power_to_db(found.power),
+                                   found.significance, 0});
 }
 
 double droneid_finder::match(const place& middle, const std::vector<cf32>& reference)

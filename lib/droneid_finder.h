@@ -4,6 +4,8 @@
 
 #include <gnuradio/drodetect/survey.h>
 
+#include <optional>
+
 namespace gr::drodetect
 {
 
@@ -32,8 +34,15 @@ private:
         int contrast;
     };
 
+    struct burst {
+        place middle; //!< Of its first reference.
+        double significance;
+        double power;
+    };
+
     std::vector<sweep> find_sweeps(int first_frame, int end_frame);
-    void confirm(place middle, survey& result);
+    std::optional<burst> confirm(place middle);
+    void report(const burst& found, survey& result);
     double match(const place& middle, const std::vector<cf32>& reference);
 
     const spectrogram& d_view;

@@ -12,6 +12,7 @@ namespace gr::drodetect::tags
 inline const pmt::pmt_t time = pmt::intern("rx_time");
 inline const pmt::pmt_t frequency = pmt::intern("rx_freq");
 inline const pmt::pmt_t gap = pmt::intern("gap");
+inline const pmt::pmt_t origin = pmt::intern("origin");
 inline const pmt::pmt_t end = pmt::intern("end");
 inline const pmt::pmt_t end_time = pmt::intern("end_s");
 

@@ -13,6 +13,8 @@ namespace gr::drodetect
  *
  * Each message on `surveys` is a PDU of doubles, laid out as `survey::values` says. The block
  * follows the tags `rx_time`, `rx_freq` and `gap`, and surveys the last samples of a finite stream.
+ * Each message on `bursts` is a PDU with the IQ of one DJI DroneID burst, for `droneid_decoder`.
+ * The keys of both hold the stream's `origin` tag.
  */
 class DRODETECT_API link_finder : virtual public gr::block
 {

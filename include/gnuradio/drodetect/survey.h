@@ -2,6 +2,7 @@
 
 #include <gnuradio/drodetect/api.h>
 
+#include <complex>
 #include <vector>
 
 namespace gr::drodetect
@@ -27,6 +28,13 @@ struct observation {
     double detail;
 };
 
+//! The IQ of a DroneID burst, with a little before and after it.
+struct droneid_burst {
+    std::size_t observation; //!< Its place among the survey's.
+    bool mirrored;           //!< I and Q are swapped.
+    std::vector<std::complex<float>> samples;
+};
+
 //! What one unbroken stretch of samples at one tuning held: 24 ms, or less before a break.
 struct DRODETECT_API survey {
     double start_s = 0;
@@ -35,6 +43,7 @@ struct DRODETECT_API survey {
     double sample_rate_hz = 0;
     int skipped = 0; //!< Candidates that were left unexamined, to bound the work.
     std::vector<observation> observations;
+    std::vector<droneid_burst> droneid_bursts; //!< Not among the `values`.
     std::vector<float> psd_db; //!< An averaged PSD that was completed in this stretch, if any.
     double psd_start_s = 0;
     double psd_end_s = 0;

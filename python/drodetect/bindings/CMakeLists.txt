@@ -1,5 +1,6 @@
 pybind11_add_module(drodetect_python NO_EXTRAS
     averaged_psd_python.cc
+    decoders_python.cc
     link_finder_python.cc
     python_bindings.cc
 )
