@@ -23,6 +23,7 @@ inputs:
 
 outputs:
 - {domain: message, id: surveys}
+- {domain: message, id: bursts, optional: true}
 
 templates:
   imports: from gnuradio import drodetect
@@ -31,6 +32,7 @@ templates:
 documentation: |-
   The RF Chain's first half, in C++. Every 24 ms it publishes a survey of narrow bursts,
   15 kHz OFDM, DroneID and analog video. Connect surveys to Link Scorer.
+  bursts gives the IQ of each DroneID burst, for DroneID Decoder.
   It follows the tags rx_time, rx_freq and gap.
   PSD Window: if positive, the surveys also carry what Averaged PSD would give.
 

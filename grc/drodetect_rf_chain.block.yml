@@ -18,6 +18,7 @@ parameters:
 - {id: center_hz, label: Centre (Hz), dtype: real, default: '0', hide: part}
 - {id: model, label: PSD-SVM, dtype: file_open, default: '', hide: part}
 - {id: site, label: Site File, dtype: file_open, default: '', hide: part}
+- {id: identify, label: Read Identities, dtype: bool, default: 'True', hide: part}
 
 inputs:
 - {domain: stream, dtype: '${ sample_format.dtype }', vlen: '${ sample_format.vlen }'}
@@ -28,7 +29,9 @@ outputs:
 
 templates:
   imports: from gnuradio import drodetect
-  make: drodetect.rf_chain(${sample_rate}, "${sample_format}", ${center_hz}, ${model}, ${site})
+  make: |-
+    drodetect.rf_chain(${sample_rate}, "${sample_format}", ${center_hz}, ${model}, ${site},
+        identify=${identify})
 
 documentation: |-
   Recognises drone links in IQ at 8 to 100 MS/s, with no training, and gives a window a second.
@@ -36,6 +39,7 @@ documentation: |-
   Centre: the tuning until an rx_freq tag names it; 0 for unknown.
   PSD-SVM: a site's own model, which adds its score at the tuning that it was trained on.
   Site File: permanent emitters from `drodetect adapt`, which then raise no alarm.
+  Read Identities: scores also gives a sighting for each Remote ID or DJI DroneID broadcast.
   surveys gives the measurements behind the windows, as Link Finder does.
 
 file_format: 1

@@ -53,6 +53,11 @@ parameters:
   dtype: string
   default: paper
   hide: part
+- id: broadcasts
+  label: Broadcasts
+  dtype: raw
+  default: '[]'
+  hide: part
 
 outputs:
 - label: audio
@@ -73,7 +78,8 @@ templates:
   imports: from gnuradio import drodetect
   make: |-
     drodetect.scene_source(${seed}, ${seconds}, ${sample_rate}, "${sample_format}", "${link}",
-        drone=${drone}, audible=${audible}, traffic="${traffic}", plan=${plan})
+        drone=${drone}, audible=${audible}, traffic="${traffic}", plan=${plan},
+        broadcasts=${broadcasts})
 
 documentation: |-
   A simulated fly-by, for flowgraphs that need no hardware. A multirotor passes from 25% to 70% of
@@ -86,6 +92,9 @@ documentation: |-
   Seed: the same seed gives the same samples.
 
   Link: none is a radio-silent drone. Audible: off leaves the drone to the radio.
+
+  Broadcasts: how the drone says who it is, as a list of "remote-id", "remote-id-dsss",
+  "remote-id-bluetooth" and "droneid".
 
   Band Plan: paper (fixed at 2450 MHz), default (scans 2.4 and 5.8 GHz), 2.4, 5.8, or ranges and
   single tunings in MHz.

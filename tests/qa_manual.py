@@ -18,6 +18,7 @@ from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.log_file import default_log_path
 from support_core import write_sound
 from support_devices import hackrf, pulse  # noqa: F401
+from support_identity import SENDER, pcap_header, pcap_record, radiotap
 from support_station import drone_sound
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("models/*.md")]
@@ -60,6 +61,7 @@ def inputs(tmp_path_factory):
     Log(folder / "station.sqlite").close()
     for suffix in ("meta", "data"):
         (folder / f"capture.sigmf-{suffix}").symlink_to(f"flight/rf.sigmf-{suffix}")
+    (folder / "capture.pcap").write_bytes(pcap_header() + pcap_record(radiotap(SENDER.beacon(0))))
     (folder / "field").mkdir()
     rows = ["path,label"]
     for index in range(16):

@@ -33,6 +33,10 @@ _MODULE_OF = {
     **dict.fromkeys(_NATIVE_BLOCKS, ".blocks.native"),
     **{name: f".blocks.{name}" for name in _PYTHON_BLOCKS},
     **{f"{kind}_output": ".blocks.alerts" for kind in ("command", "cot", "mqtt", "webhook")},
+    **dict.fromkeys(
+        ("droneid_decoder", "remote_id_decoder", "remote_id_demodulator"), ".blocks.decoders"
+    ),
+    **dict.fromkeys(("packet_file_source", "packet_source"), ".blocks.packet_sources"),
     **dict.fromkeys(("record_sink", "terminal"), ".blocks.sinks"),
     **dict.fromkeys(("from_message", "to_message"), ".blocks.messages"),
     **dict.fromkeys(("Event", "Health", "Sighting", "Status", "Window"), ".records"),

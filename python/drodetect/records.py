@@ -138,6 +138,15 @@ class Sighting(_Record, frozen=True, omit_defaults=False):
     encrypted: bool = False
     frequency_hz: float | None = None
     strength_db: float | None = None
+    heading_deg: float | None = None
+    pressure_altitude_m: float | None = None
+    height_over: str | None = None
+    """Either "ground" or "take-off"."""
+    operator_source: str | None = None
+    """What the operator's position is: "live", "fixed" or "take-off"."""
+    eu_class: str | None = None
+    authentication: str | None = None
+    """What it says that it has signed. No signature is checked."""
     track: int | None = None
     """Fusion numbers each drone of a run."""
     origin: Origin = "live"

@@ -38,6 +38,7 @@ SENSORS = {
         gain_control="lna_gain_db and vga_gain_db",
         useful_dbfs=(-40.0, -12.0),
     ),
+    "packets": Sensor("packets", ".station.packets", option="--packets"),
 }
 """By the name that their records carry. Each gives a window at least every few seconds."""
 

@@ -5,16 +5,18 @@ from pathlib import Path
 from ..errors import InputError
 from ..rf.survey import PsdSettings, native_arguments
 from .chain import Chain
+from .decoders import droneid_decoder, remote_id_decoder, remote_id_demodulator
 from .link_scorer import link_scorer
 from .native import link_finder
 
 
 class rf_chain(Chain):
-    """IQ in, windows out of `scores`: link signatures, and a site's PSD-SVM if one is named.
+    """IQ in, windows and sightings out of `scores`. Link signatures give the scores.
 
     `center_hz` is the tuning until an `rx_freq` tag names it; 0 for unknown. `model` is a PSD-SVM.
     `site` is a file of permanent emitters from `adapt`. The port `surveys` gives what the windows
     were decided from; with `keep_psd` they carry the paper's spectra even without a model.
+    Without `identify`, Remote ID and DroneID are not decoded.
     """
 
     def __init__(
@@ -25,8 +27,9 @@ class rf_chain(Chain):
         model: str | Path = "",
         site: str | Path = "",
         keep_psd: bool = False,
+        identify: bool = True,
     ) -> None:
-        scorer = link_scorer(model, site)
+        scorer = link_scorer(model, site, decoders=2 if identify else 0)
         if scorer.scorer.psd_scorer:
             scorer.scorer.psd_scorer.check_input(sample_rate, center_hz)
         psd = scorer.scorer.psd_settings or (PsdSettings() if keep_psd else None)
@@ -38,5 +41,13 @@ class rf_chain(Chain):
         self._finder, self._scorer, self.psd_settings = finder, scorer, psd
         self.connect(self, finder)
         self.msg_connect(finder, "surveys", scorer, "in")
+        if identify:
+            self._demodulator = remote_id_demodulator(sample_rate, sample_format, center_hz)
+            self._decoders = remote_id, droneid = remote_id_decoder(), droneid_decoder()
+            self.connect(self, self._demodulator)
+            self.msg_connect(self._demodulator, "frames", remote_id, "in")
+            self.msg_connect(finder, "bursts", droneid, "in")
+            for decoder in self._decoders:
+                self.msg_connect(decoder, "sightings", scorer, "in")
         self.expose(finder, "surveys")
         self.expose(scorer, "scores")

@@ -48,7 +48,7 @@ def command(
     jobs: int | None,
     **models: Any,
 ) -> None:
-    """Look for drones in sound files, IQ files, recording folders, or folders of those.
+    """Look for drones in files of sound, IQ or packets, recording folders, or folders of those.
 
     The exit status is 0 when all was analysed, drone or not, and 2 when an input was refused; the
     others are still analysed.

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from .live_options import device_options, settings_of
+from .live_options import device_options, packets_option, settings_of
 from .options import FILE, Number, json_option
 from .stopping import stop_on_signals
 
@@ -15,6 +15,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 @click.command("doctor")
 @device_options
+@packets_option
 @click.option("--seconds", type=Number(1), default=5.0, metavar="N", help="Listen for this long.")
 @click.option("--folder", type=FILE, default=".", metavar="FOLDER", help="Where you will record.")
 @json_option

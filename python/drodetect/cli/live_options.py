@@ -16,6 +16,7 @@ _SETTING_OF_OPTION = {
     "array": "microphone.array",
     "radio": "radio.device",
     "plan": "radio.plan",
+    "packets": "packets.device",
     "audio_model": "microphone.model",
     "rf_model": "radio.model",
     "rf_site": "radio.site",
@@ -33,6 +34,11 @@ device_options = together(
     click.option("--radio", metavar="ARGS|none", help="A gr-osmosdr string [hackrf=0]."),
     click.option("--plan", metavar="NAME|MHZ", help="default, 2.4, 5.8, paper, or 2400-2483.5."),
 )
+packets_option = click.option(
+    "--packets",
+    metavar="INTERFACE|PATH|-",
+    help="Also read Remote ID from a Wi-Fi card in monitor mode, or a sniffer's pipe.",
+)
 
 
 def settings_of(config: Path | None, options: dict[str, Any]) -> "Settings":
@@ -42,5 +48,7 @@ def settings_of(config: Path | None, options: dict[str, Any]) -> "Settings":
     overrides = {}
     for option, value in options.items():
         is_file = option in _FILE_OPTIONS and value not in (None, "none", "respeaker")
+        if option == "packets":
+            is_file = "/" in (value or "")
         overrides[_SETTING_OF_OPTION[option]] = str(Path(value).absolute()) if is_file else value
     return load_settings(config, overrides)

@@ -8,13 +8,14 @@ from typing import Any
 
 import click
 
-from .live_options import FEATURES_HELP, device_options, settings_of
+from .live_options import FEATURES_HELP, device_options, packets_option, settings_of
 from .options import FILE, POSITIVE, json_option, model_options, say
 from .stopping import stop_on_signals
 
 
 @click.command("monitor")
 @device_options
+@packets_option
 @json_option
 @click.option("--log", metavar="FILE", help="The SQLite log [under ~/.local/state/drodetect].")
 @model_options

@@ -38,7 +38,7 @@ def command(
     from ..station.station import find_inputs
 
     require_unused(folder)
-    settings = settings_of(config, options)
+    settings = settings_of(config, options | {"packets": "none"})
     # A sensor that was asked for by any setting must be there. Otherwise, take what is plugged in.
     required = {sensor for sensor in SENSORS if settings.of(sensor).model_fields_set}
     record(

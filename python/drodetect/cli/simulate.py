@@ -23,6 +23,13 @@ _LINKS = (
 @click.option("--site", type=click.IntRange(0), metavar="N", help="Draws the place [the seed].")
 @click.option("--drone/--no-drone", default=True, help="Whether anything flies.")
 @click.option("--link", default="ocusync-video", metavar="NAME", help=f"{_LINKS}.")
+@click.option(
+    "--broadcast",
+    "broadcasts",
+    multiple=True,
+    type=click.Choice(["remote-id", "remote-id-dsss", "remote-id-bluetooth", "droneid"]),
+    help="How the drone says who it is; may be repeated. Wi-Fi needs 20e6 samples a second.",
+)
 @click.option("--inaudible", is_flag=True, help="The drone makes no sound.")
 @click.option("--snr", "snr_db", default=22.0, metavar="DB", help="Of the link, when nearest.")
 @click.option(

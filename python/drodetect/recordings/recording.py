@@ -30,11 +30,19 @@ from .sigmf_file import SIGMF_SUFFIXES, data_file_of, described_wav
 from .wav_layout import read_wav_layout
 
 if TYPE_CHECKING:
+    from .packet_file import PacketFile
     from .survey_file import SurveyFile
 
 _SOUND_SUFFIXES = AUDIO_SUFFIXES | NEEDS_CONVERSION_SUFFIXES
 _COMPRESSED_ARCHIVES = (".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
-_RECORDING_ENDINGS = (*_SOUND_SUFFIXES, *RAW_SUFFIXES, *SIGMF_SUFFIXES, *_COMPRESSED_ARCHIVES)
+_PACKET_SUFFIXES = (".pcap", ".pcapng", ".cap")
+_RECORDING_ENDINGS = (
+    *_PACKET_SUFFIXES,
+    *_SOUND_SUFFIXES,
+    *RAW_SUFFIXES,
+    *SIGMF_SUFFIXES,
+    *_COMPRESSED_ARCHIVES,
+)
 _MOST_NAMED = 5
 _logger = logging.getLogger(__name__)
 
@@ -51,10 +59,12 @@ class Recording:
     """What was inferred rather than stated. Tell the user."""
     surveys: "SurveyFile | None" = None
     """In place of `iq`, where only the radio's features were kept."""
+    packets: "PacketFile | None" = None
 
     @property
     def duration_s(self) -> float:
-        return max(stream.duration_s for stream in (self.audio, self.iq, self.surveys) if stream)
+        streams = (self.audio, self.iq, self.surveys, self.packets)
+        return max(stream.duration_s for stream in streams if stream)
 
 
 def open_recording(
@@ -63,12 +73,18 @@ def open_recording(
     sample_format: str | None = None,
     center_hz: float | None = None,
 ) -> Recording:
-    """Open a sound file, an IQ file or a recording folder. The arguments describe raw IQ."""
+    """Open a file of sound, IQ or packets, or a recording folder. The arguments describe raw IQ."""
     name, path = str(path), Path(path)
     if (path / NOTES_FILE).is_file():
         return _open_folder(name, path)
     if path.name.lower().endswith(_COMPRESSED_ARCHIVES):
         raise InputError(f"{name}: a compressed SigMF archive; unpack it first")
+    if path.suffix.lower() in _PACKET_SUFFIXES:
+        from .packet_file import PacketFile
+
+        packets = PacketFile(path)
+        notes = FolderNotes(packets.start_utc)
+        return Recording(name, notes=notes, assumption=packets.assumption, packets=packets)
     samples_path = described[0] if (described := described_wav(path)) else path
     if not _holds_iq(samples_path, raw_expected=bool(rate_hz or sample_format)):
         return Recording(name, audio=open_audio(samples_path))

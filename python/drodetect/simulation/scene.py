@@ -16,6 +16,7 @@ from ..rf.scanning import BandPlan, band_plan
 from .acoustics import amplitude
 from .air import site_air
 from .ambience import HOP, Ambience
+from .broadcasts import Broadcaster, make_broadcast
 from .emitter import Emitter, new_seed
 from .flight import Flight
 from .iq_stream import SimulatedIq
@@ -59,6 +60,10 @@ class Scene:
     """A band plan; with a single tuning, a link that does not hop is put within view."""
     iq_rate_hz: float | None = None
     """None: the plan's usual rate."""
+    broadcasts: Sequence[str] = ()
+    """Of `broadcasts.BROADCASTS`. They are as strong as the link."""
+    origin_deg: tuple[float, float] = (47.0, 8.0)
+    """The latitude and longitude from which the broadcasts count x east and y north."""
 
     def __post_init__(self) -> None:
         if not SHORTEST_S <= self.seconds <= LONGEST_S:
@@ -111,16 +116,32 @@ class Scene:
         link = make_link(
             self.link, self.seed, snr_db=self.snr_db, center_hz=center_hz, variant=variant
         )
-        nearest_m = max(self.path.nearest_m((0, 0, _MAST_M)), 1)
-        link.span_s = self.visits[0]
-        link.path_gain_db = lambda s: 20 * np.log10(nearest_m / np.maximum(self.distance_m(s), 1))
-        return link
+        return self._on_board(link)
+
+    @property
+    def broadcaster(self) -> Broadcaster:
+        return Broadcaster(self.path, self.origin_deg, self.seed + 1)
 
     @cached_property
     def emitters(self) -> list[Emitter]:
         """All that is on the air."""
-        from_site = site_air(self.site_seed, self.seed, traffic=self.traffic)
-        return [*from_site, self.emitter] if self.emitter else from_site
+        air = site_air(self.site_seed, self.seed, traffic=self.traffic)
+        air += [self.emitter] if self.emitter else []
+        center_hz = self.band_plan.steps[0].center_hz if self.band_plan.is_fixed else None
+        for name in self.broadcasts if self.drone else ():
+            sent = make_broadcast(
+                name, self.broadcaster, self.seed, snr_db=self.snr_db, center_hz=center_hz
+            )
+            air.append(self._on_board(sent))
+        return air
+
+    def _on_board(self, emitter: Emitter) -> Emitter:
+        nearest_m = max(self.path.nearest_m((0, 0, _MAST_M)), 1)
+        emitter.span_s = self.visits[0]
+        emitter.path_gain_db = lambda s: (
+            20 * np.log10(nearest_m / np.maximum(self.distance_m(s), 1))
+        )
+        return emitter
 
     @cached_property
     def iq(self) -> SimulatedIq:
@@ -157,6 +178,8 @@ class Scene:
             "snr_db": self.snr_db,
         }
         about = {"seed": self.seed, "site": self.site_seed, "traffic": self.traffic, "link": link}
+        if self.drone and self.broadcasts:
+            about |= {"broadcasts": list(self.broadcasts), "serial": self.broadcaster.serial}
         return FolderNotes(
             simulated=True,
             labels=[Label(*visit) for visit in self.visits],

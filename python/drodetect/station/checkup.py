@@ -31,6 +31,10 @@ _LEAST_IDLE = 0.15
 _ADVICE = {
     "absent": "Plug it in, or leave it out with {option} none.",
     "cannot open": "Close any program that is using it. Your user needs the group {group}.",
+    "monitor mode": "Set the card up as docs/identity.md says.",
+    "CAP_NET_RAW": "Grant it, or let tcpdump listen and write to a pipe.",
+    "sniffer": "Start the sniffer, writing whole packets as pcap or pcapng.",
+    "no packets": "Check the antenna and the channel.",
     "constant": "Unmute it, or unplug it and plug it in again.",
     "clipping": "Lower {gain_control}, or move away from what overloads it.",
     "wrong rate": "Give it a USB port of its own, or set a sample_rate_hz that it offers.",

@@ -58,4 +58,8 @@ def replay_flowgraph(recording: Recording, options: DetectorOptions) -> Detector
         from ..blocks.survey_replay import SurveyReplay
 
         inputs["rf"] = Input(SurveyReplay(surveys, options.rf_model, options.rf_site), None)
+    if recording.packets:
+        from ..blocks.packet_sources import packet_file_source
+
+        inputs["packets"] = Input(packet_file_source(recording.packets), None)
     return DetectorFlowgraph(inputs, options.fusion_rule, live=False)

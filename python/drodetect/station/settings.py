@@ -38,8 +38,8 @@ def _beside_file(name: str, info: pydantic.ValidationInfo) -> str:
     return str((info.context or {}).get("folder", Path()) / Path(name).expanduser())
 
 
-def _program(name: str, info: pydantic.ValidationInfo) -> str:
-    """A bare name is looked for on the PATH."""
+def _name_or_path(name: str, info: pydantic.ValidationInfo) -> str:
+    """Without a slash it is a name: an interface, or a program on the PATH."""
     return _beside_file(name, info) if "/" in name else name
 
 
@@ -60,6 +60,7 @@ def _url(parse: Callable[[str], Address]) -> AfterValidator:
 
 
 FileName = Annotated[str, AfterValidator(_beside_file)]
+NameOrPath = Annotated[str, AfterValidator(_name_or_path)]
 Positive = Annotated[float, Field(gt=0)]
 Hertz = Annotated[Positive, BeforeValidator(lambda v: hertz(v) if isinstance(v, str) else v)]
 _ONE_OR_MORE = BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)
@@ -140,7 +141,7 @@ class WebhookSettings(_Receiver):
 
 
 class CommandSettings(Section):
-    program: Annotated[str, AfterValidator(_program)]
+    program: NameOrPath
     args: tuple[SecretStr, ...] = ()
     on: tuple[AlertKind, ...] = ("alarm",)
     timeout_s: Positive = DEFAULT_TIMEOUT_S

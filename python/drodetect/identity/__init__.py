@@ -1,0 +1,1 @@
+"""What drones broadcast about themselves: from samples and packets to sightings."""
