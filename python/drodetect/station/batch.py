@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ..errors import DrodetectError
 from ..recordings.folder import FolderNotes
 from ..recordings.recording import Recording
-from ..records import Record
+from ..records import Record, decode, encode
 from .flowgraph import DetectorOptions
 from .replay import replay
 
@@ -98,7 +98,7 @@ def _open_and_play(
 
 def _play_to_spool(job: Replay, spool: Path) -> None:
     with spool.open("wb") as file:
-        job(partial(pickle.dump, file=file))
+        job(lambda item: pickle.dump(item if isinstance(item, Summary) else encode(item), file))
 
 
 def _read_spool(name: str, done: Future[None], spool: Path, receiver: Receiver) -> None:
@@ -107,7 +107,8 @@ def _read_spool(name: str, done: Future[None], spool: Path, receiver: Receiver) 
         raise DrodetectError(f"{name}: a worker process died before it was analysed")
     with spool.open("rb") as file:
         while file.peek():
-            receiver(pickle.load(file))
+            item = pickle.load(file)
+            receiver(item if isinstance(item, Summary) else decode(item))
     spool.unlink()
     if fault:
         raise fault
