@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from gnuradio.drodetect.alerts.address import TlsFiles
 from gnuradio.drodetect.alerts.cot import CotSender
-from gnuradio.drodetect.alerts.cot_xml import cot_events
+from gnuradio.drodetect.alerts.cot_markers import CotMarkers
 from gnuradio.drodetect.alerts.messages import event_alert, sensor_alert, status_message
 from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.place import Place
@@ -51,13 +51,13 @@ def test_every_event_is_valid(text, latitude_deg, longitude_deg, radius_m, repla
         sensor_alert(run, 1, "rf", down, 0.0),
         status_message(run, Status(0, "drone", {"rf": down}, alarm()), silenced=False),
     ]
-    events = [valid(xml) for message in messages for xml in cot_events(message, radius_m)]
+    events = [valid(xml) for message in messages for xml in CotMarkers(radius_m).events(message)]
     assert [event.get("opex") for event in events] == ["s" if replay else None] * 6
     assert float(events[0].find("point").get("lat")) == pytest.approx(latitude_deg, abs=1e-7)
 
 
 def test_the_schema_can_fail():
-    (xml,) = cot_events(event_alert(Run(place=PLACE), alarm()), 200.0)
+    (xml,) = CotMarkers(200.0).events(event_alert(Run(place=PLACE), alarm()))
     with pytest.raises(etree.DocumentInvalid):
         valid(xml.replace(b'lon="-0.0000010"', b'lon="-1e-06"'))
 

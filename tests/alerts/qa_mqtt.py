@@ -87,7 +87,7 @@ def test_home_assistant_can_discover_it_and_deaf_is_not_safe(mosquitto):
     mosquitto.start()
     with station(mosquitto, "Süd gate") as announcer:
         client = mosquitto.subscribe()
-        wait_for(lambda: len(client.on("/config")) >= 3)
+        wait_for(lambda: len(client.on("/config")) >= 6)
         configs = {t: config for t, config, _ in client.heard if t.startswith("homeassistant/")}
 
         def entities():
@@ -95,7 +95,8 @@ def test_home_assistant_can_discover_it_and_deaf_is_not_safe(mosquitto):
                 jinja2.Template(c["value_template"]).render(
                     value_json=client.on(c["state_topic"])[-1]
                 )
-                for _, c in sorted(configs.items())
+                for c in configs.values()
+                if c["name"] in ("Drone", "Sensor down", "State")
             ]
 
         for records, expected in (
@@ -109,7 +110,7 @@ def test_home_assistant_can_discover_it_and_deaf_is_not_safe(mosquitto):
     for topic, config in configs.items():
         assert topic.isascii() and " " not in topic and len(topic.split("/")) == 5
         assert client.on(config["availability_topic"])[0] == "online"
-    assert len({config["unique_id"] for config in configs.values()}) == 3
+    assert len({config["unique_id"] for config in configs.values()}) == 6
 
 
 def test_tls_and_password(mosquitto, tmp_path, monkeypatch, caplog):

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..store.run import Run
 from .address import TlsFiles, cot_address
-from .cot_xml import cot_events
+from .cot_markers import CotMarkers
 from .messages import Message
 from .outbox import TIMEOUT_S, Outbox
 
@@ -33,15 +33,18 @@ class CotSender(Outbox):
             raise InputError(f"{address}: Cursor-on-Target needs the station's position")
         if not 0 < radius_m < 1e6:
             raise InputError(f"{address}: a radius of {radius_m} m is out of range")
-        self._radius_m = radius_m
+        self._markers = CotMarkers(radius_m)
+        self._pending: tuple[Message, list[bytes]] = {}, []
         self._context = (tls or TlsFiles()).context(address, wanted=address.scheme == "tls")
         self._stream: socket.socket | None = None
         self._unsure: deque[bytes] = deque(maxlen=_UNSURE_ALERTS)
         super().__init__(str(address), address.target, log_path)
 
     def _deliver(self, message: Message) -> None:
-        events = cot_events(message, self._radius_m)
-        if not events:
+        # The markers take a message in once, and its events may need several attempts.
+        if self._pending[0] is not message:
+            self._pending = message, self._markers.events(message)
+        if not (events := self._pending[1]):
             return
         if self._address.scheme == "udp":
             self._send_datagrams(events)
@@ -52,7 +55,7 @@ class CotSender(Outbox):
             self._disconnect()
             raise
         if "id" in message:
-            self._unsure.extend(events)
+            self._unsure.append(b"".join(events))
 
     def _send_datagrams(self, events: list[bytes]) -> None:
         host, port = self._address.host, self._address.port

@@ -25,7 +25,7 @@ def command(
     form: str | None,
     out: Path | None,
 ) -> None:
-    """Write a log's events, windows or health as CSV or JSON Lines.
+    """Write a log's events, windows, sightings or other records as CSV or JSON Lines.
 
     LOG is the station's default one unless given.
     """

@@ -6,22 +6,30 @@ import json
 from collections.abc import Iterable
 from typing import TextIO
 
+import msgspec
+
+from ..records import Drone, Sighting
 from ..store.log_reader import Row
 from ..store.run import iso_utc
+from .lines import drone_text
 
 SOURCE_FIELDS = ("station", "recording", "replay", "simulated")
 _BEARING = ("bearing_deg", "azimuth_deg", "azimuth_confidence")
+_SIGHTING = tuple(name for name in Sighting.__struct_fields__ if name not in ("track", "origin"))
+# New columns go last, so that a spreadsheet finds the old ones in their places.
 COLUMNS = {
     "events": (
         "id", "start_utc", "alarm_utc", "end_utc", "start_s", "alarm_s", "end_s", "state",
         "sensors", "peak_probability", *_BEARING, "airframe", "link_families", "silenced", "mark",
-        "note", *SOURCE_FIELDS, "models",
+        "note", *SOURCE_FIELDS, "models", "serials", "drones",
     ),
     "windows": (
         "end_utc", "sensor", "start_s", "end_s", "score", "threshold", "probability", "detected",
         *_BEARING, "links", *SOURCE_FIELDS, "model",
     ),
     "health": ("time_utc", "time_s", "sensor", "state", "detail", *SOURCE_FIELDS),
+    "sightings": ("time_utc", "run_id", "track", *_SIGHTING, *SOURCE_FIELDS),
+    "possibles": ("start_utc", "end_utc", "start_s", "end_s", *SOURCE_FIELDS),
 }  # fmt: skip
 _TIMES = ("start_utc", "alarm_utc", "end_utc", "time_utc")
 _PLAIN = {int, float, type(None)}
@@ -41,7 +49,9 @@ def write_json_lines(rows: Iterable[Row], out: TextIO) -> None:
 
 def write_csv(rows: Iterable[Row], what: str, out: TextIO) -> None:
     out.write(csv_line(COLUMNS[what]))
-    out.writelines(csv_line(map(row.get, COLUMNS[what])) for row in map(_with_iso_times, rows))
+    for row in map(_with_iso_times, rows):
+        row["drones"] = list(map(drone_text, msgspec.convert(row.get("drones", []), list[Drone])))
+        out.write(csv_line(map(row.get, COLUMNS[what])))
 
 
 def csv_line(values: Iterable[object]) -> str:
