@@ -106,7 +106,7 @@ std::optional<demodulated> ble_demodulator::demodulate(ble_starts::start start)
 {
     // Searches at neighbouring offsets may find the same packet.
     if (!find_access_address(start) ||
-        std::abs(d_address - d_last_packet) < address_bits * samples_per_bit * d_input.step)
+        d_address < d_last_packet + address_bits * samples_per_bit * d_input.step)
         return {};
     const cf32* samples = d_input.read(d_address, (packet_bits + 1) * samples_per_bit, d_offset_hz);
     const auto bits = detect(samples);

@@ -12,6 +12,8 @@ namespace gr::drodetect
 class ble_demodulator
 {
 public:
+    static constexpr int overhead_size = 8; //!< Bytes of preamble, access address and CRC.
+
     ble_demodulator(const iq_history& history, const frame_filter& filter);
 
     //! The PDU that starts at this place, if it is whole and wanted.

@@ -47,8 +47,10 @@ struct frame_receiver::state {
         history.measure_dc();
         if (history.sample_rate >= least_wifi_rate)
             search_wifi(end);
+        if (const auto start = std::exchange(ble_unsearched, {}))
+            search_bluetooth(*start, end);
         for (const ble_starts::start start : ble_places.find(searched, end, center_hz))
-            keep(ble.demodulate(start), true);
+            search_bluetooth(start, end);
         std::sort(found.begin() + known, found.end(),
                   [](auto& a, auto& b) { return a.time_s < b.time_s; });
         searched = end;
@@ -73,6 +75,21 @@ struct frame_receiver::state {
                 keep(dsss.demodulate(start), false);
     }
 
+    //! A packet hard behind another brings no rise in power, so each is followed up.
+    void search_bluetooth(ble_starts::start start, sample_index end)
+    {
+        while (auto packet = ble.demodulate(start)) {
+            const double length_s = 8e-6 * (packet->data.size() + ble_demodulator::overhead_size);
+            start = {sample_index(packet->first_sample + length_s * history.sample_rate),
+                     packet->offset_hz};
+            keep(std::move(packet), true);
+            if (start.earliest >= end) {
+                ble_unsearched = start;
+                return;
+            }
+        }
+    }
+
     void keep(std::optional<demodulated> result, bool is_bluetooth)
     {
         if (result)
@@ -92,6 +109,7 @@ struct frame_receiver::state {
 
     double origin_s = 0; //!< The time of the first sample since the last interruption.
     sample_index searched = 0;
+    std::optional<ble_starts::start> ble_unsearched;
     std::vector<frame> found;
 };
 
@@ -131,6 +149,7 @@ void frame_receiver::interrupt()
     s.ofdm.reset();
     s.dsss.reset();
     s.ble.reset();
+    s.ble_unsearched.reset();
 }
 
 void frame_receiver::tune(double center_hz)

@@ -1,5 +1,7 @@
 """The C++ demodulators: real captures, GNU Radio's modulator, and ours through a flawed channel."""
 
+import zlib
+
 import numpy as np
 import pytest
 from gnuradio import blocks, digital, gr
@@ -50,8 +52,8 @@ def test_real_wifi_has_good_checksums_and_is_dropped(data, up, offset_hz):
 @pytest.mark.parametrize("center_hz", [2402e6, None])
 def test_a_real_advertisement_has_a_good_checksum_and_is_dropped(data, center_hz):
     samples, rate_hz = real(data, "remote-id/ble-advert")
-    (frame,) = demodulate(samples, rate_hz, center_hz, markers=[])
-    assert b"Argon-B8DYK4" in frame.data
+    first, second = demodulate(samples, rate_hz, center_hz, markers=[])
+    assert b"Argon-B8DYK4" in first.data == second.data
     assert demodulate(samples, rate_hz, center_hz) == []
 
 
@@ -108,12 +110,16 @@ def test_other_peoples_frames_and_damaged_ones_are_dropped(kind):
     assert demodulate(air, 20e6) == []
 
 
-def gnuradio_gfsk(bits, index):
-    top, sink = gr.top_block(), blocks.vector_sink_c()
-    modulator = digital.gfsk_mod(8, np.pi * index / 8, bt=0.5, do_unpack=False)
-    top.connect(blocks.vector_source_b([*bits, 0, 1, 0, 1, 0, 1]), modulator, sink)
+def through(bits, block, sink):
+    top = gr.top_block()
+    top.connect(blocks.vector_source_b(bits), block, sink)
     top.run()
-    return np.array(sink.data(), np.complex64)
+    return sink.data()
+
+
+def gnuradio_gfsk(bits, index):
+    modulator = digital.gfsk_mod(8, np.pi * index / 8, bt=0.5, do_unpack=False)
+    return np.array(through([*bits, 0, 1, 0, 1, 0, 1], modulator, blocks.vector_sink_c()))
 
 
 @pytest.mark.parametrize("index", [0.45, 0.5, 0.55])
@@ -134,6 +140,30 @@ def test_advertisements_from_gnuradios_modulator(channel, rate_hz, offset_hz, ce
         flaws = {"snr_db": snr_db, "offset_hz": offset_hz + error_hz, "clock_ppm": error_hz / 3e3}
         air = through_air(burst, 8e6, rate_hz, rng, width_hz=1e6, **flaws)
         assert [frame.data for frame in demodulate(air, rate_hz, center_hz)] == [ADVERT]
+
+
+@pytest.mark.parametrize("gap_us", [0, 50, 150, 1000])
+@pytest.mark.parametrize("center_hz", [2402e6, None])
+def test_advertisements_in_a_row_from_the_first_sample_to_the_last(gap_us, center_hz):
+    pdus = SENDER.advertisements(0) * 20
+    bursts = [np.pad(waveforms.bluetooth(pdu, 37), (8 * gap_us, 0)) for pdu in pdus]
+    air = np.concatenate(bursts)[8 * gap_us :]
+    assert [frame.data for frame in demodulate(air, 8e6, center_hz)] == pdus
+
+
+@pytest.mark.parametrize("samples_per_chip", [1, 2, 4])
+@pytest.mark.parametrize("seed", [0, 0b1101100, 0b1010101])
+def test_square_chips_from_gnuradios_scrambler(samples_per_chip, seed):
+    header = b"\x0a\x04" + (8 * len(BEACON) + 32).to_bytes(2, "little")
+    sent = b"\xff" * 16 + b"\xa0\xf3" + header + plcp_crc(header) + BEACON
+    sent += zlib.crc32(BEACON).to_bytes(4, "little") + b"\0"
+    bits = np.unpackbits(np.frombuffer(sent, np.uint8), bitorder="little")
+    scrambled = through(
+        bits.tolist(), digital.scrambler_bb(0b1001, seed, 6), blocks.vector_sink_b()
+    )
+    symbols = np.cumprod(1 - 2 * np.array(scrambled[7:]))  # It delays by its length.
+    air = np.repeat(np.outer(symbols, waveforms.BARKER), samples_per_chip).astype(np.complex64)
+    assert [frame.data for frame in demodulate(air, 11e6 * samples_per_chip)] == [BEACON]
 
 
 def test_our_advertisements_checksum_is_scapys():

@@ -1,6 +1,7 @@
+#include "iq_analysis.h"
+
 #include <gnuradio/drodetect/frame_finder.h>
 #include <gnuradio/drodetect/turbo_decoder.h>
-#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
@@ -10,16 +11,6 @@ using namespace py::literals;
 
 namespace
 {
-
-void push(frame_receiver& self, const py::array& samples)
-{
-    if (!(samples.flags() & py::array::c_style))
-        throw std::invalid_argument("samples must be contiguous");
-    const void* data = samples.data();
-    const std::size_t count = samples.nbytes() / bytes_per_sample(self.format());
-    py::gil_scoped_release unlocked;
-    self.push(data, count);
-}
 
 py::list take(frame_receiver& self)
 {
@@ -40,16 +31,13 @@ void bind_decoders(py::module& module)
         .def(py::init(&frame_finder::make), "sample_rate"_a, "sample_format"_a, "center_hz"_a,
              "markers"_a);
 
-    py::class_<frame_receiver>(module, "FrameReceiver", "The demodulators inside frame_finder.")
+    bind_iq_analysis<frame_receiver>(module, "FrameReceiver",
+                                     "The demodulators inside frame_finder.")
         .def(py::init([](double sample_rate, const std::string& format, double center_hz,
                          const std::vector<bytes>& markers) {
             return std::make_unique<frame_receiver>(sample_rate, parse_sample_format(format),
                                                     center_hz, markers);
         }))
-        .def("push", &push)
-        .def("interrupt", &frame_receiver::interrupt)
-        .def("tune", &frame_receiver::tune)
-        .def("anchor", &frame_receiver::anchor)
         .def("take", &take, "The fields of each frame found since the last call.");
 
     module.def("turbo_decode", &turbo_decode, "soft"_a, "interleaver"_a, "iterations"_a,

@@ -1,6 +1,7 @@
+#include "iq_analysis.h"
+
 #include <gnuradio/drodetect/link_finder.h>
 #include <gnuradio/drodetect/surveyor.h>
-#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
@@ -10,16 +11,6 @@ using namespace py::literals;
 
 namespace
 {
-
-void push(surveyor& self, const py::array& samples)
-{
-    if (!(samples.flags() & py::array::c_style))
-        throw std::invalid_argument("samples must be contiguous");
-    const void* data = samples.data();
-    const std::size_t count = samples.nbytes() / bytes_per_sample(self.format());
-    py::gil_scoped_release unlocked;
-    self.push(data, count);
-}
 
 std::vector<std::vector<double>> take(surveyor& self)
 {
@@ -39,15 +30,11 @@ void bind_link_finder(py::module& module)
              "center_hz"_a = 0.0, "psd_window_s"_a = 0.0, "psd_fft_size"_a = 4096,
              "psd_hop"_a = 2048, "psd_bins"_a = 256);
 
-    py::class_<surveyor>(module, "Surveyor", "The analysis inside link_finder.")
+    bind_iq_analysis<surveyor>(module, "Surveyor", "The analysis inside link_finder.")
         .def(py::init([](double sample_rate, const std::string& format, double center_hz,
                          double window_s, int fft_size, int hop, int bins) {
             return std::make_unique<surveyor>(sample_rate, parse_sample_format(format), center_hz,
                                               psd_settings{fft_size, hop, bins, window_s});
         }))
-        .def("push", &push)
-        .def("interrupt", &surveyor::interrupt)
-        .def("tune", &surveyor::tune)
-        .def("anchor", &surveyor::anchor)
         .def("take", &take, "The values of each survey finished since the last call.");
 }

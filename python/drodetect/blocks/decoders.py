@@ -10,6 +10,7 @@ import pmt
 from .. import live_clock
 from ..identity.claims import Frame
 from ..identity.dji_record import read_record
+from ..identity.droneid import decode_burst
 from ..identity.frames import MARKERS
 from ..identity.senders import Senders
 from ..records import Sighting
@@ -75,8 +76,6 @@ class droneid_decoder(_Decoder):
         self._spent_until_s = -math.inf
 
     def decode(self, vector: Any, **keys: Any) -> Iterable[Sighting]:
-        from ..identity.droneid import decode_burst  # Most runs never need SciPy.
-
         time_s = max(0.0, keys["time_s"])
         if self._spent_until_s - time_s > _BURSTS_AT_ONCE / _BURSTS_PER_S:
             self.senders.refuse(time_s)

@@ -82,7 +82,7 @@ class PacketReader:
                 return
             if batch is None:
                 latest_s = now_s
-                if now_s - heard_s > _START_S and not self._readings.has_failed:
+                if now_s - heard_s > _START_S:
                     self._go_down(f"no sniffer is writing to {self._source}")
                 continue
             packets, dropped = batch

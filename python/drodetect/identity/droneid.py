@@ -4,8 +4,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy import fft
 from numpy.typing import NDArray
-from scipy import fft
 
 from .droneid_code import decode_record
 
@@ -21,7 +21,7 @@ _EARLY = 20
 """Samples of the prefix that each FFT takes in, so that no early echo spoils it."""
 _MARGIN = 4096
 
-Samples = NDArray[np.complex64]
+Samples = NDArray[np.complexfloating]
 
 
 class DecodedBurst(NamedTuple):
@@ -77,10 +77,11 @@ def _find_first_reference(burst: Samples) -> int:
     """Amplitudes are levelled first, or a strong packet nearby could match better."""
     symbol = np.zeros(FFT_SIZE, np.complex64)
     symbol[CARRIERS] = reference(600)
-    size = fft.next_fast_len(len(burst))
-    spectrum = fft.fft(burst / (np.abs(burst) + 1e-20), size)
+    size = 1 << (len(burst) - 2 * _MARGIN).bit_length()
+    heard = burst[_MARGIN : -2 * _MARGIN]
+    spectrum = fft.fft(heard / (np.abs(heard) + 1e-20), size)
     match = fft.ifft(spectrum * fft.fft(fft.ifft(symbol), size).conj())
-    return _MARGIN + int(np.argmax(np.abs(match[_MARGIN : len(burst) - 2 * _MARGIN])))
+    return _MARGIN + int(np.argmax(np.abs(match[: len(heard)])))
 
 
 def _fraction_of_carrier(burst: Samples, start: int, near: float) -> float:

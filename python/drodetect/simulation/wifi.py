@@ -4,25 +4,21 @@ import numpy as np
 from numpy.random import Generator
 
 from .emitter import Emitter, Pieces, Tape, new_seed, pieces, random_phases, ticks
+from .frame_waveforms import BARKER, LONG_TRAINING, SHORT_TRAINING
 from .modulation import Samples, ofdm, pulse_shaped, qam, signs
 
 BEACON_INTERVAL_S = 102.4e-3
 _PREAMBLE_S, _SYMBOL_S, _SIFS_S, _ACK_S = 20e-6, 4e-6, 16e-6, 8e-6
 _DATA_S, _DSSS_S = 6e-3, 3e-3
 """The tape holds a preamble and data, then an 802.11b frame."""
-_BARKER = np.array([1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1])
-_SHORT_TRAINING = np.array([1, -1, 1, -1, -1, 1, 0, -1, -1, 1, 1, 1, 1])
-_LONG_TRAINING = np.array(
-    [1 if sign == "+" else -1 for sign in "++--++-+-++++++--++-+-++++++--++-+-+-----++--+-+-++++"]
-)
 
 
 def _preamble(rng: Generator, channels: int) -> Samples:
     """Short and long training and the signal field, repeated on each 20 MHz channel."""
     size = 128 * channels
     grid = np.zeros((3, channels, 64), np.complex64)
-    grid[0, :, 8:57:4] = _SHORT_TRAINING * (1 + 1j) * np.sqrt(13 / 6)
-    grid[1, :, 6:59], grid[2, :, 6:59] = _LONG_TRAINING, signs(rng, 53)
+    grid[0, :, 8:57:4] = SHORT_TRAINING * (1 + 1j) * np.sqrt(13 / 6)
+    grid[1, :, 6:59], grid[2, :, 6:59] = LONG_TRAINING, signs(rng, 53)
     grid[:, :, 32] = 0
     short, long, signal = ofdm(grid.reshape(3, -1)[:, 1:], size, 0).reshape(3, size)
     parts = [short[size // 2 :], short, short, long[size // 2 :], long, long]
@@ -43,7 +39,7 @@ def _tape(rng: Generator, channels: int, standard: str) -> Tape:
     )
     parts = [np.concatenate([_preamble(rng, channels), ofdm(grid, size, prefix)])[:count]]
     if channels == 1:
-        chips = np.outer(signs(rng, round(_DSSS_S * 1e6)), _BARKER).ravel()
+        chips = np.outer(signs(rng, round(_DSSS_S * 1e6)), BARKER).ravel()
         parts.append(pulse_shaped(chips, 11e6, rate_hz, 0.9))
     return Tape(np.concatenate(parts), rate_hz, 10e6 * channels)
 
