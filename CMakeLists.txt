@@ -23,7 +23,10 @@ else()
     set(PACKAGE_DIR ${GR_PYTHON_DIR}/gnuradio/drodetect)
     set(LIBRARY_DIR ${CMAKE_INSTALL_LIBDIR})
     set(SHARE_DIR ${CMAKE_INSTALL_DATADIR})
-    set(CMAKE_INSTALL_RPATH ${CMAKE_INSTALL_FULL_LIBDIR})
+    # Relative, since `cmake --install --prefix` may choose another prefix after the build.
+    get_filename_component(FULL_PACKAGE_DIR ${PACKAGE_DIR} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+    file(RELATIVE_PATH package_to_library ${FULL_PACKAGE_DIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set(CMAKE_INSTALL_RPATH "$ORIGIN/${package_to_library}")
 endif()
 set(BUILD_PYTHONPATH ${PROJECT_BINARY_DIR}/python)
 

@@ -54,14 +54,32 @@ def test_pip_builds_a_wheel_that_runs_anywhere(tmp_path):
     check_installation(prefix / "bin/drodetect", prefix / "bin/python", prefix, environment)
 
 
-def test_cmake_installs_the_module_and_its_apps(tmp_path):
-    build = Path(drodetect.__file__).parents[3]
-    call("cmake", "--install", build, env=os.environ | {"DESTDIR": str(tmp_path)})
-    (command,) = tmp_path.glob("**/bin/drodetect")
-    (package,) = tmp_path.glob("**/gnuradio/drodetect/__init__.py")
-    (library,) = tmp_path.glob("**/libgnuradio-drodetect.so")
-    prefix = command.parents[1]
-    paths = {"PYTHONPATH": str(package.parents[2]), "LD_LIBRARY_PATH": str(library.parent)}
-    check_installation(command, sys.executable, prefix, os.environ | paths)
+def test_cmake_installs_a_command_and_apps_that_run_the_prefixs_own_code(tmp_path):
+    build, prefix = Path(drodetect.__file__).parents[3], tmp_path / "my prefix"
+    call("cmake", "--install", build, "--prefix", tmp_path / "first")
+    (tmp_path / "first").rename(prefix)
+    command, (package,) = prefix / "bin/drodetect", prefix.glob("lib/py*/*/gnuradio/drodetect")
     assert (prefix / "include/gnuradio/drodetect/averaged_psd.h").is_file()
-    assert os.access(prefix / "bin/drodetect_live.py", os.X_OK) == bool(find_spec("gnuradio.grc"))
+    # This Python can also import the build tree's package, and must not.
+    environment = {"PATH": os.defpath, "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    check_installation(
+        command, sys.executable, prefix, environment | {"PYTHONPATH": str(package.parents[1])}
+    )
+    unit = call(command, "monitor", "--systemd-unit", env=environment)
+    assert f'Environment="PYTHONPATH={prefix}/' in unit
+    assert all(path.stat().st_mode & 0o005 == 0o005 for path in command.parent.iterdir())
+
+    with (package / "__init__.py").open("a") as source:
+        source.write(
+            "from gnuradio import gr; from . import drodetect_python; import sys\n"
+            "maps = open('/proc/self/maps').read().splitlines()\n"
+            "library = next(line for line in maps if 'libgnuradio-drodetect' in line)\n"
+            "print(sys.executable, library[library.index('/') :], sep='\\n'); os._exit(0)\n"
+        )
+    (tmp_path / "link").symlink_to(command)
+    programs = [command, tmp_path / "link"]
+    programs += [prefix / "bin/drodetect_scene.py"] * bool(find_spec("gnuradio.grc"))
+    for program in programs:
+        python, library = call(program, env=environment | {"PYTHONUNBUFFERED": "1"}).splitlines()
+        assert Path(python).parent == Path(sys.executable).parent
+        assert Path(library).is_relative_to(prefix)

@@ -15,6 +15,7 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
+Environment={environment}
 ExecStart={command}
 WorkingDirectory={folder}
 User={user}
@@ -38,7 +39,10 @@ def unit_text(arguments: Sequence[str], user: str, folder: str) -> str:
     """A unit that runs `drodetect monitor` with these arguments."""
     words = [sys.executable, "-P", "-m", "gnuradio.drodetect", "monitor", *arguments]
     command = " ".join(map(_quoted, words))
-    return _UNIT.format(command=command, user=user, folder=folder.replace("%", "%%"))
+    # An installation under a prefix of its own is found through this. Here, $ is not special.
+    environment = _quoted(f"PYTHONPATH={os.environ.get('PYTHONPATH', '')}").replace("$$", "$")
+    folder = folder.replace("%", "%%")
+    return _UNIT.format(command=command, environment=environment, user=user, folder=folder)
 
 
 def _quoted(word: str) -> str:
