@@ -18,6 +18,7 @@ import pytest
 import soundfile
 from gnuradio.drodetect.recordings.recording import open_recording
 from support_devices import ARRAY_NAME, hackrf, is_running, noise, pulse, wait_for  # noqa: F401
+from support_outputs import web_receiver  # noqa: F401
 from support_station import DRODETECT, Monitor, air, microphone_faults, radio_faults
 
 # ruff: noqa: F811
@@ -146,7 +147,54 @@ def test_a_full_disk_does_not_stop_detection(hackrf, config, video, full_at_star
         hackrf.air(video)
         monitor.expect(type="event")
         monitor.expect(sensor="evidence", state="down", saying="No space")
+
+        inside = f"/proc/{monitor.process.pid}/root{disk}"
+        os.unlink(f"{inside}/filler")
+        monitor.expect(sensor="log", state="ok")
+        nsenter = ["nsenter", "-U", "-m", "--preserve-credentials", "-t", str(monitor.process.pid)]
+        export = [*nsenter, *DRODETECT, "export", disk / "log.sqlite", "--format", "jsonl"]
+        assert len(subprocess.check_output(export).splitlines()) == 1
         assert monitor.stop() == 0
+
+
+def test_a_read_only_disk_does_not_stop_detection(hackrf, config, video):
+    if subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("a private file system cannot be mounted here")
+    (disk := config.with_name("disk")).mkdir()
+    launcher = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o ro none "$0"; exec "$@"', disk]
+    hackrf.air(video)
+    arguments = ["--config", config, "--mic", "none", "--log", disk / "log", "--port", 0]
+    with Monitor(*arguments, launcher=launcher) as monitor:
+        monitor.expect(sensor="log", state="down", saying="Read-only")
+        monitor.expect(type="event")
+        assert monitor.stop() == 0
+
+
+def test_a_restart_calls_off_what_a_killed_station_announced(hackrf, config, video, web_receiver):
+    config.write_text(f'{config.read_text()}[[webhook]]\nurl = "{web_receiver.url}"\n')
+    hackrf.air(video)
+    with Monitor("--config", config, "--mic", "none") as monitor:
+        monitor.expect(type="event")
+        hackrf.fault("unplugged")
+        wait_for(lambda: web_receiver.kinds == ["alarm", "sensor_down"])
+    hackrf.air(air(RATE_HZ, 5800e6, LENGTH, drone=False))
+    hackrf.fault("")
+
+    # With evidence switched off, what was kept before still has its age limit.
+    (kept,) = config.parent.glob("log-evidence/*")
+    config.write_text(f"{config.read_text()}[evidence]\nenabled = false\nmax_age_days = 1e-6\n")
+    with Monitor("--config", config, "--mic", "none") as monitor:
+        wait_for(lambda: "sensor_up" in web_receiver.kinds and not kept.exists())
+    alerts = list({alert["id"]: alert for alert in web_receiver.alerts}.values())
+    assert [alert["kind"] for alert in alerts] == ["alarm", "sensor_down", "alarm_end", "sensor_up"]
+    assert alerts[2]["event"]["id"] == alerts[0]["event"]["id"]
+    assert alerts[2]["event"]["end"] >= alerts[0]["event"]["alarm"]
+
+
+def test_a_unit_never_holds_a_password(drodetect_cli):
+    arguments = ["monitor", "--mic", "none", "--mqtt", "mqtt://me:hush@127.0.0.1", "--systemd-unit"]
+    refusal = drodetect_cli(*arguments, status=2)
+    assert "--config" in refusal.stderr and "hush" not in refusal.stdout + refusal.stderr
 
 
 def test_a_terminal_gets_a_panel_while_systemd_and_the_page_are_served(pulse, config):

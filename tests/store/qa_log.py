@@ -1,3 +1,4 @@
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -120,7 +121,7 @@ def test_a_step_of_the_wall_clock_is_followed_and_erases_nothing(path, monkeypat
         log.write(run, alarm(end_s=3.0))
         monkeypatch.setattr(time, "time", lambda: true_time() + 400 * DAY_S)
         log.write(run, window(2.0))
-        assert not log._trim(run)
+        assert not log.trim()
     first, second = read(path, "windows")
     assert second["end_utc"] - first["end_utc"] == pytest.approx(400 * DAY_S + 1, abs=0.5)
     assert len(read(path, "events")) == 1
@@ -185,3 +186,41 @@ def test_listening_counts_the_seconds_with_a_trusted_score(tmp_path_factory, sec
     degraded = seconds.count("degraded")
     assert sum(sensor.seconds(*period) for sensor in found) == seconds.count("ok") + degraded
     assert sum(sensor.seconds(*period, degraded=True) for sensor in found) == degraded
+
+
+@pytest.mark.parametrize("harm", ["cut short", "header", "tables"])
+def test_a_live_log_leaves_a_damaged_file_and_writes_to_a_spare(path, harm):
+    Log(path).close()
+    whole = path.read_bytes()
+    damaged = {
+        "cut short": whole[:5000],
+        "header": bytes(100) + whole[100:],
+        "tables": whole[:8192] + b"\xff" * (len(whole) - 8192),
+    }[harm]
+    path.write_bytes(damaged)
+    with Log(path, live=True) as log:
+        _, health = log.write(Run(), alarm())
+    assert (health.sensor, health.state) == ("log", "down") and log.path.name in health.detail
+    assert path.read_bytes() == damaged and len(read(log.path, "events")) == 1
+
+
+def test_the_stub_that_a_full_disk_leaves_becomes_a_log(path):
+    with closing(sqlite3.connect(path)) as stub:
+        stub.execute("PRAGMA auto_vacuum = INCREMENTAL")
+    assert path.stat().st_size > 0
+    with Log(path) as log:
+        log.write(Run(), alarm())
+    assert len(read(path, "events")) == 1
+
+
+def test_a_live_log_waits_for_its_folder_and_outlives_its_file(tmp_path):
+    (blocker := tmp_path / "disk").touch()
+    path, run = blocker / "log", Run()
+    with Log(path, live=True) as log:
+        assert log.write(run, alarm(1, end_s=3.0))[1].state == "down"
+        blocker.unlink()
+        assert log.write(run, alarm(2, end_s=5.0))[1].state == "ok"
+        assert len(read(path, "events")) == 2
+        shutil.rmtree(blocker)
+        log.write(run, alarm(3, end_s=7.0))
+    assert [event["number"] for event in read(path, "events")] == [3]

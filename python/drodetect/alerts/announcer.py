@@ -1,94 +1,141 @@
 """Decides which of a run's records become alerts, and holds them back during a silence."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from .. import live_clock
 from ..errors import InputError
-from ..records import FUSED, Event, Record, Status, Window, replace
+from ..records import FUSED, Event, Health, Record, SensorStatus, Status, Window, replace
+from ..sensors import SENSORS
 from ..store.log_reader import LogReader
 from ..store.run import Run
-from .messages import (
-    bearing_message,
-    event_alert,
-    identified_alert,
-    sensor_alert,
-    sighting_message,
-    status_message,
-)
+from . import messages
 from .outbox import Outbox
 
 STATUS_EVERY_S = 5.0
 _MOST_IDENTIFIED = 3
+_Answer = TypeVar("_Answer")
 
 
 class Announcer:
-    """Whatever is still true when a silence ends is announced then, and whatever was announced
-    is also called off, silence or not. Silences are read from the log.
+    """Whatever is still true when a silence ends is announced then, and whatever was announced is
+    also called off: silence or not, and by the next run if this one is killed.
     """
 
     def __init__(self, run: Run, outbox: Outbox, log_path: Path | None = None) -> None:
         self._run, self._outbox, self._log_path = run, outbox, log_path
         self._announced: Event | None = None
+        self._ended_number = 0
         self._announced_down: set[str] = set()
+        self._down_before: set[str] = set()
         self._health_alerts = 0
         self._sighted_s: dict[int, float] = {}
+        self._time_s = 0.0
         self._sent: object = None
         self._status_due_s = 0.0
 
     def push(self, record: Record) -> None:
-        if isinstance(record, Status):
-            self._review(record)
-        elif not self._announced:
+        self._run.observe(record)
+        if isinstance(record, Window):
+            self._offer_bearing(record)
             return
-        elif isinstance(record, Event) and record.end_s is not None:
-            self._announced = None
-            self._outbox.put(event_alert(self._run, record))
-        elif isinstance(record, Window) and record.detected and record.sensor != FUSED:
-            self._offer_bearing(self._announced, record)
+        self._call_off_earlier_runs()
+        if isinstance(record, Event) and record.end_s is not None:
+            self._end(record)
+        elif isinstance(record, Event):
+            self._review_event(record, self._is_silenced())
+        elif isinstance(record, Health):
+            self._time_s = max(self._time_s, record.time_s)
+            state = SensorStatus(record.state, record.detail)
+            self._review_part(record.sensor, state, self._is_silenced())
+        elif isinstance(record, Status):
+            self._review(record, self._is_silenced())
 
-    def _offer_bearing(self, event: Event, window: Window) -> None:
-        if message := bearing_message(self._run, event, window):
-            self._outbox.offer(message)
+    def finish(self) -> None:
+        """A flowgraph that is stopped may lose its last messages, such as an event's end."""
+        if event := self._announced:
+            self._end(replace(event, end_s=max(event.alarm_s, self._time_s)))
 
-    def _has_new_serial(self, event: Event) -> bool:
-        """Only the first few count, since anyone can make up serial numbers."""
-        known = len(self._announced.serials) if self._announced else 0
-        return known < min(len(event.serials), _MOST_IDENTIFIED)
-
-    def _is_silenced(self) -> bool:
-        if self._log_path is None:
-            return False
-        try:
-            with LogReader(self._log_path) as log:
-                return log.current_silence() is not None
-        except InputError:
-            return False  # An unreadable log must not swallow an alarm.
-
-    def _review(self, status: Status) -> None:
-        run, silenced = self._run, self._is_silenced()
-        if status.event and not self._announced and not silenced:
-            self._announced = status.event
-            self._outbox.put(event_alert(run, status.event))
-        elif status.event and not silenced and self._has_new_serial(status.event):
-            self._announced = status.event
-            self._outbox.put(identified_alert(run, status.event, status.time_s))
+    def _review(self, status: Status, silenced: bool) -> None:
+        run, self._time_s = self._run, status.time_s
+        if status.event:
+            self._review_event(status.event, silenced)
+        # A part such as the log says nothing while it is well.
+        unheard = self._down_before - SENSORS.keys() if status.state != "starting" else ()
+        for name, state in (dict.fromkeys(unheard, SensorStatus("ok")) | status.sensors).items():
+            self._review_part(name, state, silenced)
+        if not self._announced:
+            status = replace(status, event=None)
 
         for drone in status.drones:
             if drone.sighting.time_s != self._sighted_s.get(drone.track):
-                self._outbox.offer(sighting_message(run, drone, self._announced and status.event))
+                self._outbox.offer(messages.sighting_message(run, drone, status.event))
         self._sighted_s = {drone.track: drone.sighting.time_s for drone in status.drones}
 
-        for name, sensor in status.sensors.items():
-            is_down = sensor.state == "down"
-            if is_down == (name in self._announced_down) or (is_down and silenced):
-                continue
-            self._announced_down ^= {name}
-            self._health_alerts += 1
-            self._outbox.put(sensor_alert(run, self._health_alerts, name, sensor, status.time_s))
-
-        if not self._announced:
-            status = replace(status, event=None)
         news = (replace(status, time_s=0.0), silenced)
         if not run.replay and (news != self._sent or live_clock.now_s() >= self._status_due_s):
             self._sent, self._status_due_s = news, live_clock.now_s() + STATUS_EVERY_S
-            self._outbox.offer(status_message(run, status, silenced=silenced))
+            self._outbox.offer(messages.status_message(run, status, silenced=silenced))
+
+    def _review_event(self, event: Event, silenced: bool) -> None:
+        if silenced or event.number == self._ended_number:
+            return
+        if not self._announced:
+            self._outbox.put(messages.event_alert(self._run, event))
+        # Only the first few, since anyone can make up serial numbers.
+        elif len(self._announced.serials) < min(len(event.serials), _MOST_IDENTIFIED):
+            self._outbox.put(messages.identified_alert(self._run, event, self._time_s))
+        self._announced = event
+
+    def _end(self, event: Event) -> None:
+        if self._announced:
+            self._outbox.put(messages.event_alert(self._run, event))
+        self._announced, self._ended_number = None, event.number
+
+    def _review_part(self, name: str, state: SensorStatus, silenced: bool) -> None:
+        if state.state == "down":
+            if silenced or name in self._announced_down:
+                return
+            self._announced_down.add(name)
+        elif state.state != "starting" and name in self._announced_down | self._down_before:
+            self._announced_down.discard(name)
+            self._down_before.discard(name)
+        else:
+            return
+        self._health_alerts += 1
+        alert = messages.sensor_alert(self._run, self._health_alerts, name, state, self._time_s)
+        self._outbox.put(alert)
+
+    def _offer_bearing(self, window: Window) -> None:
+        if not (self._announced and window.detected and window.sensor != FUSED):
+            return
+        if message := messages.bearing_message(self._run, self._announced, window):
+            self._outbox.offer(message)
+
+    def _call_off_earlier_runs(self) -> None:
+        for alert in self._outbox.backlog.take_left_standing():
+            if alert["station"] != self._run.station:
+                continue
+            if alert["kind"] == "sensor_down":
+                self._down_before.add(alert["sensor"])
+            else:
+                self._outbox.put(messages.interrupted_alert(alert, self._end_of(alert["event"])))
+
+    def _end_of(self, event: messages.Message) -> float:
+        sql = """SELECT coalesce(end_s, last_s) AS end_s FROM events JOIN runs ON run = key
+            WHERE events.id = :id"""
+        rows = self._ask(lambda log: list(log.query(sql, id=event["id"])))
+        return float(rows[0]["end_s"] if rows else event["alarm_s"])
+
+    def _is_silenced(self) -> bool:
+        return self._ask(LogReader.current_silence) is not None
+
+    def _ask(self, question: Callable[[LogReader], _Answer]) -> _Answer | None:
+        if self._log_path is None:
+            return None
+        try:
+            with LogReader(self._log_path) as log:
+                return question(log)
+        except InputError:
+            return None  # An unreadable log must not swallow an alarm.

@@ -1,13 +1,14 @@
-"""Alerts that wait for a receiver, in order. A copy in the log carries them over a restart."""
+"""What a receiver has yet to be told. A copy in the log carries it over a restart."""
 
 import json
 import sqlite3
 import threading
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
+from ..errors import InputError
 from ..store.log_file import open_log
 from .messages import Message
 
@@ -15,18 +16,21 @@ MAX_ALERTS = 10_000
 
 
 class Backlog:
-    """When it is full the oldest alert makes way, and is counted in `dropped`."""
+    """The alerts that wait, in order, and those that stand until another calls them off.
+
+    When it is full the oldest alert makes way, and is counted in `dropped`. While the log cannot be
+    written, which its writer reports, alerts go out from memory and the copy catches up later.
+    """
 
     def __init__(self, receiver: str, log_path: Path | None) -> None:
         self.dropped = 0
-        self._receiver = receiver
+        self._receiver, self._log_path = receiver, log_path
         self._alerts: deque[Message] = deque()
+        self._unwritten: deque[tuple[str, tuple[object, ...]]] = deque(maxlen=4 * MAX_ALERTS)
+        self._is_loaded = False
+        self._left_standing: list[Message] = []
         self._lock = threading.Lock()
-        self._log = open_log(log_path, create=True) if log_path else None
-        if self._log:
-            self._log.execute("PRAGMA busy_timeout = 200")
-            sql = "SELECT alert FROM outbox WHERE receiver = ? ORDER BY rowid"
-            self._alerts.extend(json.loads(text) for (text,) in self._log.execute(sql, (receiver,)))
+        self._copy()
 
     def __len__(self) -> int:
         return len(self._alerts)
@@ -42,24 +46,60 @@ class Backlog:
                 self._pop()
             self._alerts.append(alert)
             text = json.dumps(alert, default=float)
-            self._copy("REPLACE INTO outbox VALUES (?, ?, ?, ?)", alert["id"], time.time(), text)
+            self._write("REPLACE INTO outbox VALUES (?, ?, ?, ?)", alert["id"], time.time(), text)
+            if alert.get("kind") in ("alarm", "sensor_down"):
+                self._write("REPLACE INTO standing VALUES (?, ?, ?)", _subject(alert), text)
+            elif alert.get("kind") in ("alarm_end", "sensor_up"):
+                self._write(
+                    "DELETE FROM standing WHERE receiver = ? AND subject = ?", _subject(alert)
+                )
+            self._copy()
 
     def remove(self, alert: Message) -> None:
         with self._lock:
             if self._alerts and self._alerts[0] is alert:
                 self._pop()
+                self._copy()
 
-    def close(self) -> None:
+    def take_left_standing(self) -> list[Message]:
+        """The alarms and failures that earlier runs never called off, once the log can be read."""
         with self._lock:
-            if self._log:
-                self._log.close()
-            self._log = None
+            self._copy()
+            alerts, self._left_standing = self._left_standing, []
+            return alerts
 
     def _pop(self) -> None:
-        self._copy("DELETE FROM outbox WHERE receiver = ? AND id = ?", self._alerts.popleft()["id"])
+        self._write(
+            "DELETE FROM outbox WHERE receiver = ? AND id = ?", self._alerts.popleft()["id"]
+        )
 
-    def _copy(self, sql: str, *values: object) -> None:
-        # The log's writer reports a full disk; the alert still goes out from memory.
-        if self._log:
-            with suppress(sqlite3.Error):
-                self._log.execute(sql, (self._receiver, *values))
+    def _write(self, sql: str, *values: object) -> None:
+        if self._log_path:
+            self._unwritten.append((sql, (self._receiver, *values)))
+
+    def _copy(self) -> None:
+        if self._log_path is None or (self._is_loaded and not self._unwritten):
+            return
+        with (
+            suppress(sqlite3.Error, InputError),
+            closing(open_log(self._log_path, create=True, timeout_s=0.2)) as log,
+        ):
+            if not self._is_loaded:
+                waiting, self._left_standing = (self._read(log, t) for t in ("outbox", "standing"))
+                self._alerts.extendleft(reversed(waiting))
+                self._is_loaded = True
+            with log:
+                log.execute("BEGIN IMMEDIATE")
+                for sql, values in self._unwritten:
+                    log.execute(sql, values)
+            self._unwritten.clear()
+
+    def _read(self, log: sqlite3.Connection, table: str) -> list[Message]:
+        sql = f"SELECT alert FROM {table} WHERE receiver = ? ORDER BY rowid"
+        return [json.loads(text) for (text,) in log.execute(sql, (self._receiver,))]
+
+
+def _subject(alert: Message) -> str:
+    return (
+        str(alert["event"]["id"]) if "event" in alert else f"{alert['station']}/{alert['sensor']}"
+    )

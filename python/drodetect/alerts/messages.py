@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -63,6 +64,21 @@ def event_alert(run: Run, event: Event) -> Message:
     if event.drones:
         text += f": {_drones_text(event)}"
     return _alert(run, "alarm", f"{fields['id']}-alarm", event.alarm_s, text, event=fields)
+
+
+def interrupted_alert(alarm: Message, end_s: float) -> Message:
+    """The end of an alarm that an earlier run sent, and did not live to call off."""
+    event = alarm["event"]
+    end = iso_utc(datetime.fromisoformat(event["alarm"]).timestamp() + end_s - event["alarm_s"])
+    source = alarm["text"].partition(": drone detected")[0]
+    return alarm | {
+        "kind": "alarm_end",
+        "id": f"{event['id']}-end",
+        "time": end,
+        "sent": iso_utc(time.time()),
+        "text": f"{source}: the alarm is over because the station stopped; it has started again",
+        "event": event | {"end": end, "end_s": end_s, "interrupted": True},
+    }
 
 
 def identified_alert(run: Run, event: Event, time_s: float) -> Message:

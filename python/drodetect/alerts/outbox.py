@@ -5,7 +5,6 @@ import logging
 import math
 import threading
 import time
-import weakref
 from abc import ABC, abstractmethod
 from collections import deque
 from pathlib import Path
@@ -53,8 +52,7 @@ class Outbox(ABC):
         """Why the latest delivery failed, if it did."""
         self.has_delivered = False
         receiver = hashlib.sha256(f"{name}{secret}".encode()).hexdigest()[:12]
-        self._backlog = Backlog(receiver, log_path)
-        weakref.finalize(self, self._backlog.close)
+        self.backlog = Backlog(receiver, log_path)
         self._dropped = 0
         self._perishable: dict[str, deque[Message]] = {
             "status": deque(maxlen=1),
@@ -81,12 +79,12 @@ class Outbox(ABC):
 
     @property
     def waiting(self) -> int:
-        return len(self._backlog)
+        return len(self.backlog)
 
     @property
     def lost(self) -> int:
         """Alerts that the receiver refused for good, or that a full backlog pushed out."""
-        return self._dropped + self._backlog.dropped
+        return self._dropped + self.backlog.dropped
 
     def start(self) -> None:
         """Also after `close`: a flowgraph may be stopped and started again."""
@@ -100,7 +98,7 @@ class Outbox(ABC):
                 threading.Thread(target=self._work, name="outbox", daemon=True).start()
 
     def put(self, alert: Message) -> None:
-        self._backlog.append(alert)
+        self.backlog.append(alert)
         with self._changed:
             if alert["kind"] == "alarm":
                 self._retry_now()
@@ -141,7 +139,7 @@ class Outbox(ABC):
 
     def _next(self) -> Message | None:
         waiting = (queue[0] for queue in self._perishable.values() if queue)
-        return self._backlog.first() or next(waiting, None)
+        return self.backlog.first() or next(waiting, None)
 
     def _retry_now(self) -> None:
         with self._changed:
@@ -163,7 +161,7 @@ class Outbox(ABC):
                 self.has_delivered = True
                 self._note(None)
             self._retry_s, self._paused_until_s = _FIRST_RETRY_S, 0.0
-            self._backlog.remove(message)
+            self.backlog.remove(message)
             with self._changed:
                 queue = self._perishable.get(message["kind"])
                 if queue and queue[0] is message:

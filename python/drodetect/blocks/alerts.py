@@ -39,6 +39,7 @@ class AlertOutput(MessageBlock):
         self._announcer.push(record)
 
     def finish(self) -> None:
+        self._announcer.finish()
         if self._run.replay:
             self.outbox.finish()
         else:

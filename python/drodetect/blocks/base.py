@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..chunk import Chunk
 from ..records import ChainState, Record
-from .faults import report_fault
+from .faults import blocks_in_use, report_fault
 from .messages import from_message, to_message
 from .tags import END, chunks_of, tags_of
 
@@ -20,9 +20,6 @@ _IN = pmt.intern("in")
 _TICK, _TICK_S = pmt.intern("tick"), 0.5
 _SYSTEM = pmt.intern("system")
 _DONE = pmt.cons(pmt.intern("done"), pmt.from_long(1))
-
-# A flowgraph holds only the C++ half of a Python block, and crashes if the other half is collected.
-_needed_by_scheduler: set["GuardedBlock"] = set()
 
 
 class GuardedBlock(gr.basic_block):
@@ -49,7 +46,7 @@ class GuardedBlock(gr.basic_block):
         if port:
             self.message_port_register_out(self._port)
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        _needed_by_scheduler.add(self)
+        blocks_in_use[self] = False
 
     def begin(self) -> None:
         """Called on the block's thread, before any block works."""
@@ -81,7 +78,7 @@ class GuardedBlock(gr.basic_block):
             self._announce(running=False)
 
     def start(self) -> bool:
-        _needed_by_scheduler.add(self)
+        blocks_in_use[self] = False
         self._finished = False
         self._announce(running=True)
         self.guard(self.begin)
@@ -89,7 +86,7 @@ class GuardedBlock(gr.basic_block):
 
     def stop(self) -> bool:
         self.finish_once()
-        _needed_by_scheduler.discard(self)
+        blocks_in_use[self] = True
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
@@ -222,6 +219,7 @@ class MessageBlock(GuardedBlock):
         raise NotImplementedError
 
     def start(self) -> bool:
+        self.ended_producers = 0
         if self._ticks:
             self._stopped = threading.Event()
             threading.Thread(target=self._send_ticks, args=[self._stopped], daemon=True).start()

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..errors import DrodetectError
 from ..records import Record
 from ..store.log import Log
 from ..store.log_file import default_log_path
@@ -17,12 +18,14 @@ class event_log(MessageBlock):
     """
 
     def __init__(self, log: str | Path | Log = "", run: Run | None = None) -> None:
-        self._owns_log = not isinstance(log, Log)
-        self._log = log if isinstance(log, Log) else Log(Path(log or default_log_path()))
-        self._run = run or Run()
+        self._run, self._given = run or Run(), log
+        self._log = self._open()
+        self._is_closed = False
         super().__init__("event_log", port="records")
 
     def begin(self) -> None:
+        if self._is_closed:
+            self._log, self._is_closed = self._open(), False
         self._log.begin(self._run)
 
     def handle(self, record: Record) -> None:
@@ -30,5 +33,13 @@ class event_log(MessageBlock):
 
     def finish(self) -> None:
         self._log.end(self._run)
-        if self._owns_log:
+        if self._log is not self._given:
             self._log.close()
+            self._is_closed = True
+            if self._run.replay and self._log.problem:
+                raise DrodetectError(f"the log is incomplete: {self._log.problem}")
+
+    def _open(self) -> Log:
+        if isinstance(self._given, Log):
+            return self._given
+        return Log(self._given or default_log_path(), live=not self._run.replay)

@@ -17,6 +17,9 @@ from ..errors import BlockError, DrodetectError
 _TICK_S = 0.1
 _DRAIN_S = 1.5
 _STOP_DEADLINE_S = 2.0
+blocks_in_use: dict[object, bool] = {}
+"""Our blocks, and whether each has stopped. A flowgraph holds only the C++ half of a Python block,
+and crashes if it starts when the other half has been collected."""
 _listeners: list[Callable[[DrodetectError], None]] = []
 
 
@@ -74,5 +77,10 @@ def run(
         flowgraph.stop()
         waiter.join(_TICK_S if drain else _STOP_DEADLINE_S)
         _listeners.remove(fail)
+        # From now on they live as long as the flowgraph does.
+        stopped = [block for block, has_stopped in list(blocks_in_use.items()) if has_stopped]
+        vars(flowgraph).setdefault("_stopped_blocks", set()).update(stopped)
+        for block in stopped:
+            blocks_in_use.pop(block, None)
     if faults:
         raise faults[0]

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,10 @@ def command(
     if systemd_unit and folder:
         raise click.UsageError(
             "a service cannot --record: it would find the folder used on restart"
+        )
+    if systemd_unit and re.match(r"[^/]*//[^:]*:.*@", options["mqtt"] or ""):
+        raise click.UsageError(
+            "every user can read a unit: give the password under [mqtt] in a --config file"
         )
     stop = stop_on_signals()
     from ..station.settings import PageSettings

@@ -20,9 +20,10 @@ def add_outputs(
 ) -> str | None:
     """Returns the page's URL, if there is a page. Leaving `stack` closes what was opened."""
     flowgraph.add_log(event_log(log, run))
+    # The store also ages out what was kept earlier, so it runs even if nothing more is kept.
+    store = stack.enter_context(closing(_evidence_store(flowgraph, settings, run, log)))
     if settings.evidence.enabled:
-        store = _evidence_store(flowgraph, settings, run, log)
-        _collect_evidence(flowgraph, stack.enter_context(closing(store)))
+        _collect_evidence(flowgraph, store)
     alerts = list(_alert_blocks(settings, run, log.path))
     for block in alerts:
         flowgraph.add_output(block)
@@ -47,7 +48,7 @@ def _evidence_store(
     flowgraph: DetectorFlowgraph, settings: Settings, run: Run, log: Log
 ) -> EvidenceStore:
     limits: EvidenceSettings = settings.evidence
-    log_path = Path(settings.log.path or log.path)
+    log_path = log.given_path
     return EvidenceStore(
         Path(limits.folder or log_path.with_name(f"{log_path.stem}-evidence")),
         log,
@@ -60,6 +61,7 @@ def _evidence_store(
 
 
 def _collect_evidence(flowgraph: DetectorFlowgraph, store: EvidenceStore) -> None:
+    store.check()
     collector = EvidenceCollector(store)
     if audio := flowgraph.inputs.get("audio"):
         collector.sound = SoundHistory(audio.sample_rate_hz, audio.channels, audio.channel)

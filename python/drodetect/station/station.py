@@ -1,7 +1,5 @@
 """A live station: the detector on its devices, with its outputs and perhaps a recording."""
 
-import errno
-import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -13,7 +11,6 @@ from .. import live_clock
 from ..decision.drones import DroneRule
 from ..decision.fusion import FusionRule
 from ..errors import InputError
-from ..records import Health
 from ..sensors import SENSORS
 from ..store.log import Log
 from ..store.log_file import default_log_path
@@ -22,12 +19,8 @@ from .flowgraph import DetectorFlowgraph, Inputs
 from .keys import HELP, MarkKeys
 from .live_view import LineView, PanelView
 from .outputs import add_outputs
-from .recorder import free_bytes
 from .settings import Settings, sensor_module
 from .supervisor import ScoreWatchdog, supervise
-
-_FULL_DISK_BYTES = 1_000_000
-_MEMORY_LOG_BYTES = 20_000_000
 
 
 def find_inputs(settings: Settings) -> Inputs:
@@ -65,9 +58,15 @@ class Station(ExitStack):
         self._keys: MarkKeys | None = None
 
     def open_outputs(self) -> None:
-        log = self.enter_context(
-            self._open_log(Path(self._settings.log.path or default_log_path()))
+        limits = self._settings.log
+        log = Log(
+            limits.path or default_log_path(),
+            live=True,
+            max_age_days=limits.max_age_days,
+            max_bytes=round(limits.max_mb * 1e6),
+            pilots_age_days=self._settings.evidence.max_age_days,
         )
+        self.enter_context(log)
         self._say(f"Logging to {log.path}")
         if url := add_outputs(self.flowgraph, self._settings, self.run, log, self):
             self._say(f"The live page is at {url}")
@@ -99,20 +98,3 @@ class Station(ExitStack):
 
         with display:
             supervise(self.flowgraph, inputs, stop, tick)
-
-    def _open_log(self, path: Path) -> Log:
-        limits = self._settings.log
-        try:
-            return Log(path, max_age_days=limits.max_age_days, max_bytes=round(limits.max_mb * 1e6))
-        except InputError as error:
-            # SQLite's own errors have no number, and do not always name a full disk.
-            number = getattr(error.__cause__, "errno", errno.ENOSPC)
-            if number != errno.ENOSPC or not error.__cause__ or free_bytes(path) > _FULL_DISK_BYTES:
-                raise
-        # A service that restarts on a full disk must still detect and alert.
-        folder = self.enter_context(
-            tempfile.TemporaryDirectory(prefix="drodetect-", dir="/dev/shm")
-        )
-        problem = f"the disk of {path} is full; the log is only in memory until a restart"
-        self.flowgraph.announce(Health("log", "down", problem, live_clock.now_s()))
-        return Log(Path(folder) / path.name, max_bytes=_MEMORY_LOG_BYTES)

@@ -1,6 +1,5 @@
 """The evidence folder: a subfolder an event, within limits of age and size."""
 
-import errno
 import os
 import re
 import shutil
@@ -26,16 +25,17 @@ from .evidence_pictures import draw_iq, draw_sound
 from .log import Log
 from .run import Run
 
-_EVENT_FOLDER = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]+-\d+")
+_EVENT_FOLDER = re.compile(r"\d{8}T\d{6}Z-([0-9a-f]+-\d+)")
 _KIND_OF_FILE = {
     "audio.wav": "audio",
     "audio.png": "audio_picture",
     "rf.sigmf-meta": "iq",
     "rf.png": "rf_picture",
 }
-_PRUNE_EVERY_S = 600.0
+_PRUNE_EVERY_S, _RETRY_EVERY_S = 600.0, 5.0
 _DAY_S = 86_400.0
 _MOST_WAITING = 8
+_EVENT_BYTES = 6_000_000
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,10 @@ class EvidenceStore:
         max_age_days: float = 30.0,
         max_bytes: float = 2e9,
     ) -> None:
-        try:
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # Those may pass.
-                raise
         self._folder, self._log, self._run, self._announce = folder, log, run, announce
         self._keep_audio, self._max_age_days, self._max_bytes = keep_audio, max_age_days, max_bytes
-        self._jobs: Queue[Callable[[], None] | None] = Queue(_MOST_WAITING)
+        self._jobs: Queue[Callable[[], object] | None] = Queue(_MOST_WAITING)
+        self._prune_s = min(_PRUNE_EVERY_S, max(1.0, max_age_days * _DAY_S / 10))
         self._problem = ""
         self._latest: tuple[int, Path] | None = None
         self._thread = threading.Thread(target=self._work, name="evidence", daemon=True)
@@ -101,14 +97,18 @@ class EvidenceStore:
         except Full:
             self._report("the disk is too slow")
 
+    def check(self) -> None:
+        """Find out now, and not at the first alarm, whether the folder can be written to."""
+        self._submit(self._probe)
+
     def _work(self) -> None:
         while True:
             with suppress(OSError):  # Whatever is wrong, the next save reports it.
                 self._prune()
             try:
-                job = self._jobs.get(timeout=_PRUNE_EVERY_S)
+                job = self._jobs.get(timeout=_RETRY_EVERY_S if self._problem else self._prune_s)
             except Empty:
-                continue
+                job = self._probe if self._problem else bool
             if job is None:
                 return
             try:
@@ -116,6 +116,11 @@ class EvidenceStore:
                 self._report("")
             except Exception as error:  # Evidence is never worth the detector's life.
                 self._report(f"cannot save evidence: {getattr(error, 'strerror', '') or error}")
+
+    def _probe(self) -> None:
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=self._folder) as file:
+            os.posix_fallocate(file.fileno(), 0, _EVENT_BYTES)
 
     def _report(self, problem: str) -> None:
         if problem != self._problem:
@@ -152,19 +157,26 @@ class EvidenceStore:
         draw_sound(excerpt, excerpt.start_s - alarm_s, folder / "audio.png")
 
     def _prune(self) -> None:
-        """Delete the oldest events' folders, and nothing that we did not make."""
-        # A clock that jumps ahead must not make all of it look old.
-        now_utc = time.time() - max(self._run.clock_step_s - _DAY_S, 0.0)
-        oldest_utc = now_utc - self._max_age_days * _DAY_S
-        names = sorted(filter(_EVENT_FOLDER.fullmatch, os.listdir(self._folder)), reverse=True)
-        folders = [self._folder / name for name in names]
-        if self._latest and self._latest[1] in folders:  # Newest, even if the clock was set back.
-            folders.insert(0, folders.pop(folders.index(self._latest[1])))
-        total_bytes = 0
-        for folder in folders:
-            total_bytes += sum(path.stat().st_size for path in folder.rglob("*"))
-            if total_bytes > self._max_bytes or folder.stat().st_mtime < oldest_utc:
-                shutil.rmtree(folder)
+        if self._folder.is_dir():
+            ages = self._log.event_ages()
+            age_of = ages.of if ages else lambda *_: 0.0
+            prune_evidence(self._folder, age_of, self._max_age_days * _DAY_S, self._max_bytes)
+
+
+def prune_evidence(
+    folder: Path, age_of: Callable[[str, float], float], max_age_s: float, max_bytes: float
+) -> None:
+    """Delete the oldest events' folders, and nothing that we did not make.
+
+    `age_of` takes an event's id and when its folder was last written to.
+    """
+    named = filter(None, map(_EVENT_FOLDER.fullmatch, os.listdir(folder)))
+    dated = [(name[1], (folder / name[0]).stat().st_mtime, folder / name[0]) for name in named]
+    total_bytes = 0
+    for age_s, _, path in sorted((age_of(id_, utc), -utc, path) for id_, utc, path in dated):
+        total_bytes += sum(file.stat().st_size for file in path.rglob("*"))
+        if total_bytes > max_bytes or age_s > max_age_s:
+            shutil.rmtree(path)
 
 
 def _write_iq(folder: Path, excerpt: Excerpt, _alarm_s: float) -> None:

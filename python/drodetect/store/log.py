@@ -1,15 +1,17 @@
-"""Writes the log: every window, event and change of health, with UTC time and the model."""
+"""Writes the log: every record, with UTC time and the model."""
 
 import sqlite3
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
+from ..errors import InputError
 from ..records import Event, Health, Record, SensorStatus, Status, replace
-from .log_file import BUSY_TIMEOUT_S, open_log
-from .log_limits import release_space, trim_to_age, trim_to_size
+from .ageing import EventAges, advance_ages
+from .log_file import BUSY_TIMEOUT_S, UnusableLogError, is_damage, open_log
+from .log_limits import forget_pilots, release_space, trim_to_age, trim_to_size
 from .log_rows import RunRows
 from .run import Run
 
@@ -18,30 +20,39 @@ _WINDOWS_A_COMMIT = 2000
 _LIVE_BUSY_TIMEOUT_S = 0.3
 _TRIM_EVERY_S = 600.0
 _DAY_S = 86_400.0
+_Result = TypeVar("_Result")
 
 
 class Log:
     """Any thread may write. An event or a change of health is committed before `write` returns,
-    and a window within half a second. The limits are applied while a live run is open.
+    and the rest within half a second. The limits are applied while a live run is open.
+
+    A `live` log never raises. While its file cannot be opened, rows wait in memory. If that file is
+    damaged, or is something else, it is left as it is and `path` becomes a spare beside it.
     """
 
     def __init__(
         self,
         path: str | Path,
         *,
+        live: bool = False,
         max_age_days: float | None = 90.0,
         max_bytes: int | None = 2_000_000_000,
+        pilots_age_days: float = 30.0,
     ) -> None:
-        self.path = Path(path).expanduser().absolute()
+        self.path = self.given_path = Path(path).expanduser().absolute()
         self.problem: str | None = None
         """Why the latest commit failed, if it did."""
-        self._connection = open_log(Path(path).expanduser(), create=True)
+        self._is_live, self._damage = live, ""
+        self._connection = None if live else open_log(Path(path).expanduser(), create=True)
         self._max_age_days, self._max_bytes = max_age_days, max_bytes
+        self._pilots_age_days = pilots_age_days
         self._runs: dict[str, RunRows] = {}
         self._evidence: list[tuple[str, str, str, float | None]] = []
         self._health: SensorStatus | None = None
         self._lock = threading.RLock()
         self._closing = threading.Event()
+        self._transact(bool)
         self._keeper = threading.Thread(target=self._keep, name="log", daemon=True)
         self._keeper.start()
 
@@ -54,7 +65,7 @@ class Log:
     def begin(self, run: Run) -> None:
         """Enter a run before it has any record. `write` does so too."""
         with self._lock:
-            self._rows(run)
+            self._rows(run).ended = False
 
     def write(self, run: Run, record: Record) -> list[Record]:
         """Store a record, and return what to announce.
@@ -62,6 +73,7 @@ class Log:
         That is the record, followed by a Health of "log" when storing has begun to fail or works
         again. A status gets that health too. A failure never raises: rows wait in memory.
         """
+        run.observe(record)
         with self._lock:
             rows = self._rows(run)
             if isinstance(record, Status) and self._health:
@@ -71,11 +83,10 @@ class Log:
                 self._commit(survive_power_cut=not run.replay)
             elif rows.waiting_windows >= _WINDOWS_A_COMMIT and not self.problem:
                 self._commit()
-            if (self.problem or "") == (self._health.detail if self._health else ""):
+            trouble = self.problem or self._damage
+            if trouble == (self._health.detail if self._health else ""):
                 return [record]
-            health = Health(
-                "log", "down" if self.problem else "ok", self.problem or "", rows.last_s
-            )
+            health = Health("log", "down" if trouble else "ok", trouble, rows.last_s)
             self._health = SensorStatus(health.state, health.detail)
             rows.add(health)
             return [record, health]
@@ -95,6 +106,13 @@ class Log:
             self._evidence.append((run.event_id(event_number), kind, str(path), start_s))
             self._commit()
 
+    def event_ages(self) -> EventAges | None:
+        """None while the log cannot vouch for the clock."""
+        with self._lock:
+            self._commit()
+            self._transact(advance_ages)
+            return None if self.problem or self._damage else self._transact(EventAges)
+
     def end(self, run: Run) -> None:
         """Mark a run as having stopped in good order."""
         with self._lock:
@@ -112,37 +130,49 @@ class Log:
             for rows in self._runs.values():
                 rows.ended = True
             self._commit()
-            self._connection.close()
+            self._disconnect()
 
     def _rows(self, run: Run) -> RunRows:
         if run.id not in self._runs:
             self._runs[run.id] = RunRows(run)
-            # A live alarm must not wait long for another writer; its row is tried again.
-            timeout_s = BUSY_TIMEOUT_S if run.replay else _LIVE_BUSY_TIMEOUT_S
-            self._transact(
-                lambda: self._connection.execute(f"PRAGMA busy_timeout = {timeout_s * 1e3:.0f}")
-            )
         return self._runs[run.id]
 
-    def _transact(self, action: Callable[[], object]) -> object:
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _transact(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result | None:
         try:
+            if not self.path.exists():  # It was moved or deleted under us.
+                self._disconnect()
+            # A live alarm must not wait long for another writer; its row is tried again.
+            timeout_s = _LIVE_BUSY_TIMEOUT_S if self._is_live else BUSY_TIMEOUT_S
+            self._connection = self._connection or open_log(
+                self.path, create=True, timeout_s=timeout_s
+            )
             with self._connection:
-                return action()
-        except sqlite3.Error as error:
-            self.problem = f"cannot write {self.path.name}: {error}"
+                return action(self._connection)
+        except (sqlite3.Error, InputError) as error:
+            cause = str(error).removeprefix(f"{self.path}: ")
+            self.problem = f"cannot write {self.path.name}: {cause}"
+            is_unusable = isinstance(error, UnusableLogError) or is_damage(error)
+            if self._is_live and is_unusable and not self._damage:
+                spare = self.path.with_stem(f"{self.path.stem}-spare")
+                self._damage = f"{self.path.name} is left as it is ({cause}); using {spare.name}"
+                self._disconnect()
+                self.path, self.problem = spare, None
+                return self._transact(action)
             return None
 
     def _commit(self, *, survive_power_cut: bool = False) -> None:
-        def store() -> None:
-            synchronous = "FULL" if survive_power_cut else "NORMAL"
-            self._connection.execute(f"PRAGMA synchronous = {synchronous}")
-            self._connection.execute("BEGIN IMMEDIATE")
+        def store(connection: sqlite3.Connection) -> None:
+            connection.execute(f"PRAGMA synchronous = {'FULL' if survive_power_cut else 'NORMAL'}")
+            connection.execute("BEGIN IMMEDIATE")
             for rows in self._runs.values():
-                rows.store(self._connection)
-            self._connection.executemany(
-                "REPLACE INTO evidence VALUES (?, ?, ?, ?)", self._evidence
-            )
-            self._connection.execute("COMMIT")
+                rows.store(connection)
+            connection.executemany("REPLACE INTO evidence VALUES (?, ?, ?, ?)", self._evidence)
+            connection.execute("COMMIT")
             self._evidence.clear()
             for rows in self._runs.values():
                 rows.forget()
@@ -158,25 +188,26 @@ class Log:
         while not self._closing.wait(COMMIT_EVERY_S):
             with self._lock:
                 self._commit()
-                live = [rows.run for rows in self._runs.values() if not rows.run.replay]
-            if live and time.monotonic() >= trim_due_s and not self._trim(live[0]):
+                is_watching = any(not rows.run.replay for rows in self._runs.values())
+            is_due = is_watching and not self.problem and time.monotonic() >= trim_due_s
+            if is_due and not self.trim():
                 trim_due_s = time.monotonic() + _TRIM_EVERY_S
 
-    def _trim(self, run: Run) -> bool:
-        """Trim for a moment. True if there is more to do."""
+    def trim(self) -> bool:
+        """Apply the limits for a moment. True if there is more to do."""
         deadline_s = time.monotonic() + COMMIT_EVERY_S / 5
+        with self._lock:
+            self._transact(advance_ages)
         while time.monotonic() < deadline_s:
             with self._lock:
-                if not self._transact(lambda: self._trim_step(run)):
+                if not self._transact(self._trim_step):
                     return False
         return True
 
-    def _trim_step(self, run: Run) -> bool:
-        if self._max_age_days is not None:
-            # A clock that jumps ahead must not make the whole log look old.
-            now_utc = time.time() - max(run.clock_step_s - _DAY_S, 0.0)
-            if trim_to_age(self._connection, now_utc - self._max_age_days * _DAY_S):
-                return True
-        if self._max_bytes is not None and trim_to_size(self._connection, self._max_bytes):
+    def _trim_step(self, connection: sqlite3.Connection) -> bool:
+        if self._max_age_days is not None and trim_to_age(connection, self._max_age_days * _DAY_S):
             return True
-        return release_space(self._connection)
+        if self._max_bytes is not None and trim_to_size(connection, self._max_bytes):
+            return True
+        forget_pilots(connection, self._pilots_age_days * _DAY_S)
+        return release_space(connection)

@@ -63,6 +63,13 @@ CREATE TABLE silences (start_utc REAL NOT NULL, end_utc REAL NOT NULL, reason TE
 """
 _VERSION_2 = """
 CREATE TABLE status (run INTEGER PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE ages (
+    run INTEGER PRIMARY KEY, age_s REAL NOT NULL, boot TEXT NOT NULL, uptime_s REAL NOT NULL,
+    begun_by_utc REAL, scrubbed_s REAL NOT NULL DEFAULT -9e99
+);
+CREATE TABLE standing (
+    receiver TEXT NOT NULL, subject TEXT NOT NULL, alert TEXT NOT NULL, UNIQUE (receiver, subject)
+);
 CREATE TABLE sightings (
     run INTEGER NOT NULL, track INTEGER, serial TEXT, time_s REAL NOT NULL, time_utc REAL NOT NULL,
     record TEXT NOT NULL
@@ -79,15 +86,25 @@ _ADDED_BY_VERSION = (_VERSION_1, _VERSION_2)
 FORMAT = Format("log", len(_ADDED_BY_VERSION))
 
 
+class UnusableLogError(InputError):
+    """The file is damaged, is a later release's, or is no log. Waiting will not mend it."""
+
+
 def default_log_path() -> Path:
     return user_folder("state") / "log.sqlite"
 
 
 def station_log(path: str | Path) -> Path:
-    """A log that exists. An empty path means the default one."""
+    """An empty path means the default log. It is made if it can be; its writer says if not."""
     path = Path(path or default_log_path()).expanduser()
-    open_log(path, create=True).close()
+    with suppress(InputError):
+        open_log(path, create=True).close()
     return path
+
+
+def is_damage(error: BaseException) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def create_private(path: Path) -> None:
@@ -97,21 +114,20 @@ def create_private(path: Path) -> None:
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
 
 
-def open_log(path: Path, *, create: bool) -> sqlite3.Connection:
+def open_log(path: Path, *, create: bool, timeout_s: float = BUSY_TIMEOUT_S) -> sqlite3.Connection:
     """A connection in autocommit mode. Any other kind of file is refused, and left as it was."""
     try:
         if create:
             create_private(path)
         if not path.is_file():
             raise InputError(f"{path}: {'not a file' if path.exists() else 'no such log'}")
-        is_new = create and path.stat().st_size == 0
-        if is_new:
+        if _is_blank(path):
+            if not create:
+                raise InputError(f"{path}: not a drodetect log")
             path.chmod(0o600)
-        else:
-            _check_header(path)
         # On read-only media SQLite cannot make the side files that it shares a log through.
         frozen = not (create or os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
-        connection = _connect(path, "immutable=1" if frozen else "mode=rw")
+        connection = _connect(path, "immutable=1" if frozen else "mode=rw", timeout_s)
         _add_tables(connection, lasting=create)
         if create:
             connection.execute("PRAGMA journal_mode = WAL")
@@ -119,35 +135,46 @@ def open_log(path: Path, *, create: bool) -> sqlite3.Connection:
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("SELECT 1 FROM runs LIMIT 1")
     except sqlite3.Error as error:
-        raise InputError(f"{path}: cannot open the log ({error})") from error
+        kind = UnusableLogError if is_damage(error) else InputError
+        raise kind(f"{path}: cannot open the log ({error})") from error
     except OSError as error:
         raise InputError(f"{path}: cannot open the log ({error.strerror})") from error
     return connection
 
 
-def _connect(path: Path, options: str) -> sqlite3.Connection:
+def _connect(path: Path, options: str, timeout_s: float) -> sqlite3.Connection:
     return sqlite3.connect(
         f"{path.absolute().as_uri()}?{options}",
         uri=True,
-        timeout=BUSY_TIMEOUT_S,
+        timeout=timeout_s,
         isolation_level=None,
         check_same_thread=False,
     )
 
 
-def _check_header(path: Path) -> None:
+def _is_blank(path: Path) -> bool:
+    """Whether it holds nothing, as when a full disk cut its making short. Refuses any but a log."""
     # Through SQLite, because closing a plain open() would drop this process's locks on the file.
-    with closing(_connect(path, "immutable=1")) as connection:
+    with closing(_connect(path, "immutable=1", 0.0)) as connection:
         try:
             # Forgives a header that a writer's checkpoint has put ahead of the file's size.
             connection.execute("PRAGMA writable_schema = ON")
             (application,) = connection.execute("PRAGMA application_id").fetchone()
             (version,) = connection.execute("PRAGMA user_version").fetchone()
-        except sqlite3.DatabaseError:
+            any_table = "SELECT 1 FROM sqlite_master"
+            if application == version == 0 and not connection.execute(any_table).fetchone():
+                return True
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
             application = version = 0
     if application != APPLICATION_ID:
-        raise InputError(f"{path}: not a drodetect log")
-    FORMAT.check(version, path)
+        raise UnusableLogError(f"{path}: not a drodetect log")
+    try:
+        FORMAT.check(version, path)
+    except InputError as error:
+        raise UnusableLogError(str(error)) from None
+    return False
 
 
 def _add_tables(connection: sqlite3.Connection, *, lasting: bool) -> None:

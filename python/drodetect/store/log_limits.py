@@ -1,36 +1,72 @@
 """Keeps a log within an age and a size, in steps short enough not to hold up an alarm."""
 
+import re
 import sqlite3
-import time
+
+from ..decision.drones import PERSONAL_FIELDS
 
 _ROWS_A_STEP = 2000
 _DAY_S = 86_400.0
-# A replay is as old as its analysis, however old its recording is.
-_EXPIRED = """run IN (SELECT key FROM runs WHERE written_utc < :cutoff)
-    OR ({column} < :cutoff AND run IN (SELECT key FROM runs WHERE NOT replay))"""
-_OLDEST_WINDOWS = f"SELECT rowid FROM windows ORDER BY rowid LIMIT {_ROWS_A_STEP}"
+_PERSONAL = re.compile(rf'"({"|".join(PERSONAL_FIELDS)})": ?(?:"(?:[^"\\]|\\.)*"|[-+.\deE]+)')
+# `before_s` is the time on a run's own clock before which its rows are too old. A replay is as old
+# as its analysis, and goes whole.
+_EXPIRED_RUNS = """SELECT key, id, last_utc - last_s AS zero_utc, scrubbed_s,
+    iif(replay OR age_s - last_s > :limit, 9e99, age_s - :limit) AS before_s
+    FROM runs JOIN ages ON run = key WHERE age_s > :limit"""
+_EXPIRED_ROWS = {
+    "events": "end_s < :before_s",
+    "possibles": "end_s < :before_s",
+    # These have only UTC. Any that were logged while the clock was set otherwise go with the run.
+    "peaks": "minute_utc + 60 BETWEEN :zero_utc AND :zero_utc + :before_s",
+    "listening": "end_utc BETWEEN :zero_utc AND :zero_utc + :before_s",
+    # A run's latest health stays true however old it is.
+    "health": """time_s < :before_s AND rowid NOT IN
+        (SELECT max(rowid) FROM health WHERE run = :key GROUP BY sensor)""",
+}
 
 
-def trim_to_age(connection: sqlite3.Connection, cutoff_utc: float) -> bool:
-    """Delete some of what is older than the cutoff. True if there may be more."""
-    runs = connection.execute(
-        """SELECT key, iif(written_utc < :cutoff, 9e99, :cutoff) FROM runs
-        WHERE written_utc < :cutoff OR (start_utc < :cutoff AND NOT replay)""",
-        {"cutoff": cutoff_utc},
-    )
-    for key, before_utc in runs.fetchall():
-        if connection.execute(
-            f"""DELETE FROM windows WHERE rowid IN
-            (SELECT rowid FROM windows WHERE run = ? AND end_utc < ? LIMIT {_ROWS_A_STEP})""",
-            (key, before_utc),
-        ).rowcount:
+def trim_to_age(connection: sqlite3.Connection, limit_s: float) -> bool:
+    """Delete some of what is known to be older than the limit. True if there may be more."""
+    for run in _expired_runs(connection, limit_s):
+        for table, column, order in (
+            ("windows", "end_s", "end_utc"),
+            ("sightings", "time_s", "time_s"),
+        ):
+            oldest = (
+                f"SELECT rowid FROM {table} WHERE run = :key ORDER BY {order} LIMIT {_ROWS_A_STEP}"
+            )
+            sql = f"DELETE FROM {table} WHERE rowid IN ({oldest}) AND {column} < :before_s"
+            if connection.execute(sql, run).rowcount:
+                return True
+        if run["before_s"] == 9e99:
+            _delete_run(connection, run)
             return True
-    _trim_summaries(connection, cutoff_utc)
+        for table, condition in _EXPIRED_ROWS.items():
+            connection.execute(f"DELETE FROM {table} WHERE run = :key AND {condition}", run)
     return False
 
 
+def forget_pilots(connection: sqlite3.Connection, limit_s: float) -> None:
+    """Blank what older broadcasts said of their pilots. The drones' own tracks stay."""
+    connection.create_function("impersonal", 1, lambda text: _PERSONAL.sub(r'"\1":null', text))
+    for run in _expired_runs(connection, limit_s):
+        if run["before_s"] <= run["scrubbed_s"]:
+            continue
+        for sql in (
+            """UPDATE sightings SET record = impersonal(record)
+            WHERE run = :key AND time_s >= :scrubbed_s AND time_s < :before_s""",
+            """UPDATE events SET details = impersonal(details)
+            WHERE run = :key AND alarm_s < :before_s AND details LIKE '%"drones"%'""",
+            "UPDATE status SET record = impersonal(record) WHERE run = :key",
+            "UPDATE outbox SET alert = impersonal(alert) WHERE id LIKE :id || '-%'",
+            "UPDATE standing SET alert = impersonal(alert) WHERE subject LIKE :id || '-%'",
+            "UPDATE ages SET scrubbed_s = :before_s WHERE run = :key",
+        ):
+            connection.execute(sql, run)
+
+
 def trim_to_size(connection: sqlite3.Connection, max_bytes: int) -> bool:
-    """Delete some of the oldest rows: windows first, then whole days but the last.
+    """Delete some of the oldest rows: windows first, then sightings, then days but the last.
 
     True if there may be more.
     """
@@ -40,14 +76,18 @@ def trim_to_size(connection: sqlite3.Connection, max_bytes: int) -> bool:
     ).fetchone()
     if used_bytes <= max_bytes:
         return False
-    if connection.execute(f"DELETE FROM windows WHERE rowid IN ({_OLDEST_WINDOWS})").rowcount:
-        return True
-    (oldest_utc,) = connection.execute(
-        """SELECT min(iif(replay, written_utc, minute_utc)) FROM peaks JOIN runs ON run = key"""
+    for table in ("windows", "sightings"):
+        oldest = f"SELECT rowid FROM {table} ORDER BY rowid LIMIT {_ROWS_A_STEP}"
+        if connection.execute(f"DELETE FROM {table} WHERE rowid IN ({oldest})").rowcount:
+            return True
+    (oldest_s,) = connection.execute(
+        """SELECT max(age_s - iif(replay, 0, minute_utc - last_utc + last_s))
+        FROM peaks JOIN ages USING (run) JOIN runs ON run = key
+        WHERE minute_utc + 60 BETWEEN last_utc - last_s AND last_utc + 60"""
     ).fetchone()
-    if oldest_utc is None:
-        return False
-    return _trim_summaries(connection, min(oldest_utc + _DAY_S, time.time() - _DAY_S))
+    changes_before = connection.total_changes
+    trim_to_age(connection, max((oldest_s or 0.0) - _DAY_S, _DAY_S))
+    return connection.total_changes > changes_before
 
 
 def release_space(connection: sqlite3.Connection) -> bool:
@@ -56,20 +96,21 @@ def release_space(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("PRAGMA freelist_count").fetchone()[0])
 
 
-def _trim_summaries(connection: sqlite3.Connection, cutoff_utc: float) -> bool:
-    changes_before = connection.total_changes
-    cutoff = {"cutoff": cutoff_utc}
-    for table, column in (("peaks", "minute_utc"), ("listening", "end_utc"), ("events", "end_utc")):
-        connection.execute(f"DELETE FROM {table} WHERE {_EXPIRED.format(column=column)}", cutoff)
-    # A run's latest health stays true however old it is.
-    connection.execute(
-        f"""DELETE FROM health WHERE ({_EXPIRED.format(column="time_utc")}) AND rowid NOT IN
-        (SELECT max(health.rowid) FROM health JOIN runs ON run = key
-        WHERE written_utc >= :cutoff GROUP BY run, sensor)""",
-        cutoff,
+def _expired_runs(connection: sqlite3.Connection, limit_s: float) -> list[dict[str, float]]:
+    rows = connection.execute(_EXPIRED_RUNS, {"limit": limit_s})
+    names = [column[0] for column in rows.description]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _delete_run(connection: sqlite3.Connection, run: dict[str, float]) -> None:
+    tables = connection.execute(
+        """SELECT t.name FROM sqlite_master AS t, pragma_table_info(t.name) AS c
+        WHERE t.type = 'table' AND c.name = 'run'"""
     )
-    connection.execute("DELETE FROM silences WHERE end_utc < :cutoff", cutoff)
-    connection.execute("DELETE FROM outbox WHERE written_utc < :cutoff", cutoff)
-    connection.execute("DELETE FROM runs WHERE written_utc < :cutoff", cutoff)
-    connection.execute("DELETE FROM status WHERE run NOT IN (SELECT key FROM runs)")
-    return connection.total_changes > changes_before
+    for (table,) in tables.fetchall():
+        connection.execute(f'DELETE FROM "{table}" WHERE run = :key', run)
+    connection.execute("DELETE FROM outbox WHERE id LIKE :id || '-%'", run)
+    connection.execute("DELETE FROM runs WHERE key = :key", run)
+    connection.execute(
+        "DELETE FROM silences WHERE end_utc < (SELECT min(min(start_utc, last_utc)) FROM runs)"
+    )

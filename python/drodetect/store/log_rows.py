@@ -11,6 +11,7 @@ from dataclasses import astuple
 from typing import Any
 
 from ..records import Event, Health, Record, Sighting, Status, Window, encode
+from .ageing import note_age
 from .run import Run
 
 # While the disk is full, this many rows of each kind wait in memory; older ones are dropped.
@@ -67,7 +68,7 @@ class RunRows:
             self._add_status(record)
 
     def _add_status(self, status: Status) -> None:
-        self._status = status
+        self._status, self.last_s = status, max(self.last_s, status.time_s)
         if status.event and status.event != self._stored_event:
             self._add_event(status.event)
         if status.possible and self._possible_since_s is None:
@@ -121,6 +122,7 @@ class RunRows:
     def store(self, connection: sqlite3.Connection) -> None:
         """Insert what is waiting. Call `forget` once the transaction is committed."""
         key = self._store_run(connection)
+        note_age(connection, key, self.run.age_s)
         models = {(_text(window.model),) for window, _ in self._windows}
         connection.executemany("INSERT OR IGNORE INTO models (identity) VALUES (?)", models)
         connection.executemany(
@@ -176,8 +178,9 @@ class RunRows:
         connection.execute(
             """INSERT INTO runs
             VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
-            ON CONFLICT (id) DO UPDATE SET last_s = ?11, last_utc = ?12, written_utc = ?13,
-                ended = ?14""",
+            ON CONFLICT (id) DO UPDATE SET replay = ?8, simulated = ?9, written_utc = ?13,
+                ended = ?14, last_s = max(last_s, ?11),
+                last_utc = iif(last_s > ?11, last_utc, ?12)""",
             (run.id, _text(run.recording), self._path, _text(run.station), *astuple(run.place),
              run.replay, run.simulated, run.start_utc, self.last_s, run.utc(self.last_s),
              time.time(), self.ended),

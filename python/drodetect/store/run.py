@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from .. import live_clock
 from ..errors import InputError
 from ..place import Place
+from ..records import Record
 
 _SMALLEST_STEP_S = 0.05
 
@@ -58,6 +59,17 @@ class Run:
         if not self.replay and abs(step_s - self._step_s) > _SMALLEST_STEP_S:
             self._step_s = step_s
         return self._step_s
+
+    @property
+    def age_s(self) -> float:
+        """How long a live run has lasted, however the wall clock has been set meanwhile."""
+        return 0.0 if self.replay else live_clock.now_s() + self._zero_utc - self.start_utc
+
+    def observe(self, record: Record) -> None:
+        """Records know where their samples came from, whatever this run was told."""
+        origin = getattr(record, "origin", "live")
+        self.simulated |= origin == "simulated"
+        self.replay |= origin == "replay"
 
     def utc(self, time_s: float) -> float:
         """A time on the recording's clock, by the wall clock as it is now set."""
