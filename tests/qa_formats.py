@@ -35,7 +35,7 @@ def test_an_older_file_reads_back_however_it_was_saved(path, encoding):
     ("change", "cause"),
     [
         ({"format_version": 3, "new": 1}, "mast format 3 needs a newer drodetect"),
-        ({"format_version": "2"}, "format_version must be a whole number"),
+        ({"format_version": "2"}, "format_version must be a number"),
         ({"format": "sigmf"}, "not a mast file"),
         ({"height_m": "tall"}, "height_m"),
         ({"nmae": ""}, "'nmae' is not one of height_m, name"),

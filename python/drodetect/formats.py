@@ -27,8 +27,8 @@ class Format:
     most_mb: int = 1
 
     def check(self, version: object, source: object) -> None:
-        if not isinstance(version, int):
-            raise InputError(f"{source}: its {self.version_key} must be a whole number")
+        if not isinstance(version, int | float):
+            raise InputError(f"{source}: its {self.version_key} must be a number")
         if version > self.version:
             raise InputError(f"{source}: {self.name} format {version} needs a newer drodetect")
 

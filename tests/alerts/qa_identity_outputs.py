@@ -103,6 +103,13 @@ def test_a_drone_without_a_position_keeps_the_circle_and_its_words_stay_text():
     assert views[-1] == {}
 
 
+def test_a_take_off_point_is_not_called_the_pilot():
+    sent = messages(decided(lambda t: [seen(t, operator_source="take-off")] * (t < 2)))
+    assert f"Take-off point of DJI Air 3 {OTHER}" in max(maps(sent), key=len)
+    status = next(message for message in sent if message.get("drones"))
+    assert entities(status)["Pilot"][0] == "take-off point"
+
+
 def entities(status):
     render = ImmutableSandboxedEnvironment().from_string
     return {

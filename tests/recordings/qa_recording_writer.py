@@ -9,7 +9,7 @@ import sigmf
 import soundfile
 from gnuradio.drodetect.chunk import Chunk, SampleClock
 from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.recordings.folder import FolderNotes
+from gnuradio.drodetect.recordings.folder import FolderNotes, read_notes
 from gnuradio.drodetect.recordings.growing_files import GrowingJson, GrowingWav
 from gnuradio.drodetect.recordings.recording import open_recording
 from gnuradio.drodetect.recordings.writer import RecordingWriter
@@ -139,3 +139,25 @@ def test_nothing_is_overwritten(tmp_path):
     with pytest.raises(InputError, match="already exists"):
         RecordingWriter(tmp_path, FolderNotes(), audio_rate_hz=8000)
     assert (tmp_path / "audio.wav").read_text() == "precious"
+
+
+@pytest.mark.parametrize("start", ["2026-05-01T23:30:00", "2026-05-02T05:00:00+05:30"])
+def test_a_start_that_was_typed_in_is_read_as_utc(tmp_path, start):
+    (tmp_path / "recording.json").write_text(json.dumps({"format_version": 1, "start_utc": start}))
+    assert read_notes(tmp_path).start_utc.isoformat() == "2026-05-01T23:30:00+00:00"
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"labels": [{"start_s": 9, "end_s": 3}]}, "is no span"),
+        ({"labels": [{"start_s": float("nan"), "end_s": 3}]}, "is no span"),
+        ({"labels": [{"start_s": "0:09", "end_s": 30}]}, "start_s"),
+        ({"lables": []}, "'lables' is not one of"),
+        ({"array_m": [[0, 0], [1]]}, "an x and a y"),
+    ],
+)
+def test_a_slip_in_notes_that_were_typed_in_is_named(tmp_path, fields, cause):
+    (tmp_path / "recording.json").write_text(json.dumps({"format_version": 1, **fields}))
+    with pytest.raises(InputError, match=f"recording.json: .*{cause}"):
+        read_notes(tmp_path)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import os
 
 from gnuradio.drodetect.place import Place
 from gnuradio.drodetect.records import SeenLink, Window
@@ -57,3 +58,10 @@ def test_the_same_bytes(tmp_path_factory, windows, recording, heading_deg):
             csv_cell(cell) if isinstance(cell, str | list | bool) else cell for cell in cells
         )
     assert table.getvalue() == expected_table.getvalue()
+
+
+def test_standard_output_is_utf_8_in_any_locale(tmp_path, drodetect_cli):
+    with Log(tmp_path / "log") as log:
+        log.write(Run("Süd", replay=True), Window("audio", 0.0, 1.0, 0.0, 0.0, "model"))
+    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert ",Süd," in drodetect_cli("export", tmp_path / "log", "--what=windows", env=plain).stdout

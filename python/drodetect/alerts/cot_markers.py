@@ -96,8 +96,9 @@ class CotMarkers:
                 markers.append(Marker(*line, is_claim=True, path=path))
         if seen.operator_latitude_deg is not None and seen.operator_longitude_deg is not None:
             position = seen.operator_latitude_deg, seen.operator_longitude_deg
-            pilot = f"{uid}.pilot", f"a-{side}-G", position, f"Pilot of {name}"
-            markers.append(Marker(*pilot, "Where the drone says its pilot is", is_claim=True))
+            what = "Take-off point" if seen.operator_source == "take-off" else "Pilot"
+            pilot = f"{uid}.pilot", f"a-{side}-G", position, f"{what} of {name}"
+            markers.append(Marker(*pilot, "As the drone gives it", is_claim=True))
         return markers
 
     def _path_to(self, uid: str, position: Position) -> tuple[Position, ...]:

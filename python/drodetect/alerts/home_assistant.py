@@ -54,7 +54,8 @@ _ENTITIES = {
     ("sensor", "pilot"): {
         "name": "Pilot",
         "value_template": _FIRST_DRONE
-        + "{{ 'located' if seen.operator_latitude_deg is number else 'none' }}",
+        + "{{ 'none' if seen.operator_latitude_deg is not number else "
+        "'take-off point' if seen.operator_source == 'take-off' else 'located' }}",
         "json_attributes_template": _FIRST_DRONE + _PILOT_ATTRIBUTES,
     },
 }

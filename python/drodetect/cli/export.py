@@ -1,5 +1,6 @@
 """drodetect export"""
 
+import io
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -33,6 +34,8 @@ def command(
     is_json = form == "jsonl" if form else suffix in (".jsonl", ".json", ".ndjson")
     # Excel reads a CSV file as UTF-8 only if it begins with a byte-order mark.
     encoding = "utf-8" if is_json else "utf-8-sig"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Whatever the locale is.
     span_utc = period(since, until)
     with (
         LogReader(log) as reader,

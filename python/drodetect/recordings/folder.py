@@ -4,11 +4,12 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from ..chunk import AudioStream, Chunk
+from ..errors import InputError
 from ..formats import Format
 
 FORMAT = Format("recording", 1, most_mb=100)
@@ -49,7 +50,16 @@ def write_notes(folder: Path, notes: FolderNotes) -> None:
 
 
 def read_notes(folder: Path) -> FolderNotes:
-    return FORMAT.read(folder / NOTES_FILE, FolderNotes)
+    """People edit these by hand, to add labels."""
+    notes = FORMAT.read(path := folder / NOTES_FILE, FolderNotes)
+    for span in notes.labels or ():
+        if not -math.inf < span.start_s <= span.end_s:
+            raise InputError(f"{path}: a label from {span.start_s} to {span.end_s} s is no span")
+    if any(len(row) != 2 or not math.isfinite(sum(row)) for row in notes.array_m or ()):
+        raise InputError(f"{path}: array_m must hold an x and a y for each microphone")
+    if start := notes.start_utc:
+        notes.start_utc = start.replace(tzinfo=start.tzinfo or UTC).astimezone(UTC)
+    return notes
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,8 @@ def read_raw_layout(path: Path) -> RawLayout:
         require_content(sidecar, most_mb=1)
         try:
             return _read_xml(sidecar) if sidecar.suffix == ".xml" else _read_portapack(sidecar)
+        except KeyError as error:
+            raise InputError(f"{sidecar}: gives no {error.args[0]} for {path.name}") from error
         except (ValueError, LookupError, ElementTree.ParseError) as error:
             raise InputError(f"{sidecar}: does not describe {path.name} ({error})") from error
     # Some of RFUAV's packs lack their XML, and the others' tunings differ.
@@ -72,7 +74,8 @@ def _read_portapack(path: Path) -> RawLayout:
 
 def _read_xml(path: Path) -> RawLayout:
     fields = {node.tag: (node.text or "").strip() for node in ElementTree.parse(path).iter()}
-    sample_format = _XML_FORMATS[fields["DataType"].lower()]
+    if not (sample_format := _XML_FORMATS.get(fields["DataType"].lower())):
+        raise ValueError(f"its DataType is {fields['DataType']!r}, not Complex Float or Short")
     return RawLayout(sample_format, float(fields["SampleRate"]), float(fields["CenterFrequency"]))
 
 
