@@ -1,7 +1,8 @@
 """Each decoder's sensitivity, the cost of a DroneID burst, and the speed of reading a capture.
 
-Run: python benchmarks/identity_decoding.py DATA
+Run: python benchmarks/identity_decoding.py DATA [opendroneid-dissector.lua]
 DATA holds rf/drone/dji-mavic-air-2.sigmf-data: the first 3.25 ms of DroneSecurity's mavic_air_2.
+The dissector is from github.com/opendroneid/wireshark-dissector.
 """
 
 import resource
@@ -60,7 +61,7 @@ def child_cpu_s(*command):
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def captures(rng):
+def captures(rng, dissector=None):
     """Ten minutes of a busy channel: data, receipts, neighbours' beacons and one drone."""
     neighbour = b"\x80\0" + bytes(34) + b"\0\4home" + 12 * (b"\xdd\x10" + rng.bytes(16))
     others = [b"\x88\x41" + rng.bytes(600), b"\xd4\0" + rng.bytes(8)] * 45 + [neighbour] * 9
@@ -72,9 +73,13 @@ def captures(rng):
         ours_s = child_cpu_s(
             sys.executable, "-m", "gnuradio.drodetect", "detect", "--json", file.name
         )
-        wanted = ("-Y", "wlan.tag.oui == 0xfa0bbc", "-Tfields", "-ewlan.tag.vendor.data")
-        theirs_s = child_cpu_s("tshark", "-nr", file.name, *wanted)
-    print(f"300,000 packets: detect {ours_s:.1f} CPU-s; tshark, only selecting, {theirs_s:.1f}")
+        print(f"300,000 packets: detect takes {ours_s:.1f} CPU-s")
+        rivals = {"only selecting the frames": ["-Y", "wlan.tag.oui == 0xfa0bbc"]}
+        if dissector:
+            rivals["with the dissector"] = ["-X", f"lua_script:{dissector}", "-Y", "opendroneid"]
+        for name, options in rivals.items():
+            theirs_s = child_cpu_s("tshark", "-nr", file.name, *options, "-Tfields", "-ewlan.ta")
+            print(f"tshark, {name}: {theirs_s:.1f} CPU-s")
 
 
 if __name__ == "__main__":
@@ -82,4 +87,4 @@ if __name__ == "__main__":
     print(f"Decoded, of {TRIALS}")
     droneid(Path(sys.argv[1]), generator)
     remote_id(generator)
-    captures(generator)
+    captures(generator, *sys.argv[2:])

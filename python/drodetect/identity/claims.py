@@ -4,6 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 Claims = dict[str, Any]
 """Fields of a Sighting. None means "unknown now"; a field that is absent was not spoken of."""
+_PRINTABLE = bytes(byte if 32 <= byte < 127 else 255 for byte in range(256))
 
 
 class Frame(NamedTuple):
@@ -29,8 +30,9 @@ class Frame(NamedTuple):
 
 def text(field: bytes) -> str | None:
     """Up to the first NUL. A stranger wrote it, so only printable ASCII passes unreplaced."""
-    characters = (chr(c) if 32 <= c < 127 else "\ufffd" for c in field.partition(b"\0")[0])
-    return "".join(characters).strip() or None
+    return (
+        field.partition(b"\0")[0].translate(_PRINTABLE).decode("ascii", "replace").strip() or None
+    )
 
 
 def position(latitude_deg: float, longitude_deg: float, prefix: str = "") -> Claims:

@@ -35,6 +35,8 @@ MARKERS = (*_VENDOR_ELEMENTS, NAN_SERVICE, BLUETOOTH_SERVICE, *makers.WIFI_PREFI
 
 def read_frame(frame: Frame) -> Claims:
     """With `protocol`, `transport` and `sender`. Empty for a frame that is no drone's."""
+    if not any(map(frame.data.__contains__, MARKERS)):
+        return {}
     if frame.link == "wifi":
         return _read_wifi(frame.data)
     address, data = _split_advertisement(frame.data)

@@ -83,7 +83,7 @@ class LinkLayers:
     def _ppi(self, packet: Packet) -> Iterator[Frame]:
         is_aligned, size, link_type = struct.unpack_from("<xBHI", packet.data)
         if link_type == RADIOTAP:
-            yield from self._radiotap(packet._replace(data=packet.data[size:]))
+            yield from self._radiotap(Packet(RADIOTAP, packet.time_s, packet.data[size:]))
         if link_type != 105:
             return
         start = 8

@@ -1,8 +1,10 @@
 """The pcap and pcapng formats, read as their bytes arrive from a file or a pipe."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
+
+import msgspec
 
 from ..errors import InputError
 
@@ -11,9 +13,10 @@ _SECTION, _BYTE_ORDER_MARK = b"\x0a\x0d\x0d\x0a", b"\x4d\x3c\x2b\x1a"
 _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 1, 2, 3, 6
 _TIME_UNIT_OPTION, _TIME_OFFSET_OPTION = 9, 14
 _MAX_BLOCK_BYTES = 16 << 20
+_DAMAGED = "the capture is damaged"
 
 
-class Packet(NamedTuple):
+class Packet(msgspec.Struct, gc=False):
     link_type: int
     time_s: float
     data: bytes
@@ -31,8 +34,7 @@ class PcapParser:
 
     def __init__(self) -> None:
         self._pending = b""
-        self._order, self._magic = "", b""
-        self._is_pcapng = False
+        self._magic, self._order = b"", ""
         self._interfaces: list[_Interface] = []
         self._latest_s = 0.0
         self.link_types: set[int] = set()
@@ -40,85 +42,92 @@ class PcapParser:
 
     @property
     def is_between_packets(self) -> bool:
-        return bool(self._order) and not self._pending
+        return bool(self._magic) and not self._pending
 
     def feed(self, data: bytes) -> Iterator[Packet]:
         """The packets that these bytes complete."""
-        data, start = self._pending + data, 0
+        data, start, read_to = self._pending + data, -1, 0
         try:
-            if not self._order and len(data) >= 24:
-                start = self._read_file_header(data)
-            while self._order and len(data) - start >= (12 if self._is_pcapng else 16):
-                if not self._is_pcapng and data.startswith(self._magic, start):
-                    # A sniffer that starts again on the same pipe begins with a header again.
-                    if len(data) - start < 24:
-                        break
-                    start += self._read_file_header(data[start : start + 24])
-                    continue
-                size = self._size_at(data, start)
-                if start + size > len(data):
-                    break
-                block, start = data[start : start + size], start + size
-                if packet := self._read_block(block) if self._is_pcapng else self._record(block):
-                    yield packet
+            # A sniffer that starts again on the same pipe begins with a header again.
+            while read_to > start:
+                start = read_to
+                is_pcapng = self._magic == _SECTION
+                if self._magic and not data.startswith(self._magic, start):
+                    read_to = yield from (self._blocks if is_pcapng else self._records)(data, start)
+                elif len(data) - start >= 24:
+                    read_to = self._read_header(data, start)
         except (struct.error, IndexError):
-            raise InputError("the capture is damaged") from None
+            raise InputError(_DAMAGED) from None
         self._pending = data[start:]
 
-    def _read_file_header(self, data: bytes) -> int:
-        if data.startswith(_SECTION):
-            self._order, self._is_pcapng = "<", True
-            return 0
-        for order in "<>":
-            magic, link_type = struct.unpack_from(f"{order}I16xI", data)
+    def _read_header(self, data: bytes, start: int) -> int:
+        """Returns where it ends, or its start if it is not all there."""
+        self._magic, self._interfaces = data[start : start + 4], []
+        if self._magic == _SECTION:
+            self._order = "<" if data.startswith(_BYTE_ORDER_MARK, start + 8) else ">"
+            (size,) = struct.unpack_from(f"{self._order}I", data, start + 4)
+            if not 24 <= size <= _MAX_BLOCK_BYTES:
+                raise InputError(_DAMAGED)
+            return start + size if start + size <= len(data) else start
+        for self._order in "<>":
+            magic, link_type = struct.unpack_from(f"{self._order}I16xI", data, start)
             if magic in _PCAP_UNITS_S:
-                self._order, self._magic, self._interfaces = order, data[:4], []
                 self._add(_Interface(link_type & 0xFFFF, _PCAP_UNITS_S[magic]))
-                return 24
+                return start + 24
         raise InputError("not a pcap or pcapng capture")
 
     def _add(self, interface: _Interface) -> None:
         self._interfaces.append(interface)
         self.link_types.add(interface.link_type)
 
-    def _size_at(self, data: bytes, start: int) -> int:
-        if not self._is_pcapng:
-            size = 16 + struct.unpack_from(f"{self._order}I", data, start + 8)[0]
-        else:
-            if data.startswith(_SECTION, start):
-                self._order = "<" if data.startswith(_BYTE_ORDER_MARK, start + 8) else ">"
-            size = struct.unpack_from(f"{self._order}I", data, start + 4)[0]
-        if not 12 <= size <= _MAX_BLOCK_BYTES:
-            raise InputError("the capture is damaged")
-        return int(size)
-
-    def _record(self, record: bytes) -> Packet:
-        seconds, fraction, size, sent_size = struct.unpack_from(f"{self._order}4I", record)
+    def _records(self, data: bytes, start: int) -> Generator[Packet, None, int]:
+        """Of pcap, up to the next header or the first that is not all there. Returns that place."""
+        unpack, length = struct.Struct(f"{self._order}4I").unpack_from, len(data)
         link_type, unit_s, _ = self._interfaces[0]
-        return Packet(link_type, seconds + fraction * unit_s, record[16:], size >= sent_size)
+        (magic,) = struct.unpack(f"{self._order}I", self._magic)
+        while start + 16 <= length:
+            seconds, fraction, size, sent_size = unpack(data, start)
+            if seconds == magic:
+                break
+            if size > _MAX_BLOCK_BYTES:
+                raise InputError(_DAMAGED)
+            if (end := start + 16 + size) > length:
+                break
+            time_s = seconds + fraction * unit_s
+            yield Packet(link_type, time_s, data[start + 16 : end], size >= sent_size)
+            start = end
+        return start
 
-    def _read_block(self, block: bytes) -> Packet | None:
-        order = self._order
-        (kind,) = struct.unpack_from(f"{order}I", block)
-        if block[4:8] != block[-4:]:
-            raise InputError("the capture is damaged")
-        if block.startswith(_SECTION):
-            self._interfaces = []
-        elif kind == _INTERFACE:
-            self._read_interface(block[8:-4])
-        elif kind in (_PACKET, _OLD_PACKET):
-            layout = f"{order}{'I' if kind == _PACKET else 'H2x'}4I"
-            number, high, low, size, sent_size = struct.unpack_from(layout, block, 8)
-            link_type, unit_s, offset_s = self._interfaces[number]
-            self._latest_s = (high << 32 | low) * unit_s + offset_s
-            return Packet(link_type, self._latest_s, block[28:-4][:size], size >= sent_size)
-        elif kind == _SIMPLE_PACKET:  # It has no time of its own.
-            (sent_size,) = struct.unpack_from(f"{order}I", block, 8)
-            data = block[12:-4][:sent_size]
-            return Packet(
-                self._interfaces[0].link_type, self._latest_s, data, len(data) == sent_size
-            )
-        return None
+    def _blocks(self, data: bytes, start: int) -> Generator[Packet, None, int]:
+        """The same for pcapng."""
+        order, length = self._order, len(data)
+        unpack = struct.Struct(f"{order}2I").unpack_from
+        packet_layouts = {
+            _PACKET: struct.Struct(f"{order}8x5I"),
+            _OLD_PACKET: struct.Struct(f"{order}8xH2x4I"),
+        }
+        while start + 12 <= length and not data.startswith(_SECTION, start):
+            kind, block_size = unpack(data, start)
+            if not 12 <= block_size <= _MAX_BLOCK_BYTES:
+                raise InputError(_DAMAGED)
+            if (end := start + block_size) > length:
+                break
+            if unpack(data, end - 8)[1] != block_size:
+                raise InputError(_DAMAGED)
+            if layout := packet_layouts.get(kind):
+                number, high, low, size, sent_size = layout.unpack_from(data, start)
+                link_type, unit_s, offset_s = self._interfaces[number]
+                self._latest_s = (high << 32 | low) * unit_s + offset_s
+                kept = data[start + 28 : min(start + 28 + size, end - 4)]
+                yield Packet(link_type, self._latest_s, kept, size >= sent_size)
+            elif kind == _SIMPLE_PACKET:  # It has no time of its own.
+                sent_size = unpack(data, start + 4)[1]
+                kept, link_type = data[start + 12 : end - 4][:sent_size], self._interfaces[0][0]
+                yield Packet(link_type, self._latest_s, kept, len(kept) == sent_size)
+            elif kind == _INTERFACE:
+                self._read_interface(data[start + 8 : end - 4])
+            start = end
+        return start
 
     def _read_interface(self, body: bytes) -> None:
         (link_type,) = struct.unpack_from(f"{self._order}H", body)

@@ -52,9 +52,10 @@ class Senders:
 
     def read(self, frame: Frame, origin: Origin = "live") -> list[Sighting]:
         """Nothing for other people's frames, and no trace of them is kept."""
-        heard = {"frequency_hz": frame.frequency_hz, "strength_db": frame.strength_db}
-        claims = read_frame(frame)
-        return self.join(claims | heard, frame.time_s, origin) if claims else []
+        if not (claims := read_frame(frame)):
+            return []
+        claims |= {"frequency_hz": frame.frequency_hz, "strength_db": frame.strength_db}
+        return self.join(claims, frame.time_s, origin)
 
     def join(self, claims: Claims, time_s: float, origin: Origin = "live") -> list[Sighting]:
         """One sighting, or none if this sender has had its share."""
@@ -76,7 +77,7 @@ class Senders:
         if sender.allowance < 1 or not claims:
             return []
         sender.allowance -= 1
-        return [Sighting(self._sensor, time_s, **sender.claims, origin=origin)]
+        return [Sighting(self._sensor, round(time_s, 6), **sender.claims, origin=origin)]
 
     def refuse(self, time_s: float) -> None:
         """Note that a broadcast was left out, because there are too many."""

@@ -39,12 +39,14 @@ class PacketFile:
         """Where the capture's clock steps back, as in joined files, time goes on from there."""
         zero_s, latest_s = None, 0.0
         for packet in self._stored_packets():
-            if zero_s is None and _BELIEVABLE_UNIX_S[0] < packet.time_s < _BELIEVABLE_UNIX_S[1]:
-                self.start_utc = datetime.fromtimestamp(packet.time_s, UTC)
             if zero_s is None or packet.time_s - zero_s < latest_s - _REORDERED_S:
+                if zero_s is None and _BELIEVABLE_UNIX_S[0] < packet.time_s < _BELIEVABLE_UNIX_S[1]:
+                    self.start_utc = datetime.fromtimestamp(packet.time_s, UTC)
                 zero_s = packet.time_s - latest_s
-            latest_s = max(latest_s, round(packet.time_s - zero_s, 6))
-            yield Packet(packet.link_type, latest_s, packet.data, packet.is_whole)
+            if packet.time_s - zero_s > latest_s:
+                latest_s = packet.time_s - zero_s
+            packet.time_s = latest_s
+            yield packet
 
     def _stored_packets(self) -> Iterator[Packet]:
         parser = PcapParser()
