@@ -5,60 +5,77 @@ Run: python benchmarks/audio_chain.py
 
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
 from gnuradio import drodetect, gr
-from gnuradio.drodetect.assets import DEFAULT_AUDIO_MODEL
+from gnuradio.drodetect.blocks.base import FiniteSource
+from gnuradio.drodetect.blocks.tags import audio_item
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.model import load_model
-from gnuradio.drodetect.recordings.geometry import RESPEAKER_M
+from gnuradio.drodetect.recordings.geometry import array_of
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 SECONDS, ROUNDS, LIVE_CHUNKS_PER_S = 120, 3, 10
-CASES = ((16_000, 1, None), (48_000, 2, None), (16_000, 6, RESPEAKER_M))
-Array = tuple[tuple[float, float], ...] | None
+CASES = (
+    (16_000, [1], ""),
+    (48_000, [1, 1], ""),
+    (16_000, [1] * 6, "respeaker"),
+    (16_000, [1, 1, 0.3, 0.1, 0.03, 1], "respeaker"),
+)
+"""Rate, each channel's gain, and array. In the last, all four microphones differ and are scored."""
+Sound = NDArray[np.float32]
 
 
-def from_file(path: Path, rate_hz: int, channels: int, array_m: Array) -> None:
+def flowgraph(source: Callable[[], Any], rate_hz: int, channels: int, array: str) -> None:
     top = gr.top_block()
-    chain = drodetect.audio_chain(rate_hz, channels, array_m=array_m)
-    top.connect(drodetect.audio_file_source(path), chain)
+    top.connect(source(), drodetect.audio_chain(rate_hz, channels, array_m=array))
     drodetect.run(top)
 
 
-def live(sound: NDArray[np.float32], rate_hz: int, channels: int, array_m: Array) -> None:
-    """What the block does when sound comes as it happens."""
-    scorer = AudioScorer(load_model(DEFAULT_AUDIO_MODEL), rate_hz, channels, array_m=array_m)
-    for piece in np.split(sound, SECONDS * LIVE_CHUNKS_PER_S):
-        scorer.push(Chunk(piece))
+def live_source(sound: Sound) -> FiniteSource:
+    def chunks() -> Iterator[Chunk]:
+        for piece in np.split(sound, SECONDS * LIVE_CHUNKS_PER_S):
+            time.sleep(0.005)  # So that the blocks wake for each chunk, as they do live.
+            yield Chunk(piece)
+
+    return FiniteSource("live", audio_item(sound.shape[1]), chunks(), buffer_items=1 << 16)
 
 
-def times_real_time(work: Callable[[], None]) -> float:
+def scorer(sound: Sound, rate_hz: int, channels: int, array: str) -> None:
+    scorer = AudioScorer(load_model("default"), rate_hz, channels, array=array_of(array))
+    list(scorer.score(map(Chunk, np.split(sound, SECONDS * LIVE_CHUNKS_PER_S))))
+
+
+def times_real_time(work: Callable[..., None], *arguments: Any) -> float:
     spent_s = []
     for _ in range(ROUNDS):
         began = time.process_time()
-        work()
+        work(*arguments)
         spent_s.append(time.process_time() - began)
     return SECONDS / min(spent_s)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        for case in CASES:
-            rate_hz, channels, array_m = case
-            shape = (SECONDS * rate_hz, channels)
-            sound = 0.1 * np.random.default_rng(0).standard_normal(shape, np.float32)
+        for rate_hz, gains, array in CASES:
+            noise = np.random.default_rng(0).standard_normal((SECONDS * rate_hz, len(gains)))
+            sound, case = (0.1 * noise * gains).astype(np.float32), (rate_hz, len(gains), array)
             soundfile.write(path := Path(folder, "sound.wav"), sound, rate_hz)
+            from_file = times_real_time(
+                flowgraph, partial(drodetect.audio_file_source, path), *case
+            )
             print(
-                f"{rate_hz} Hz, {channels} channels{', bearing' if array_m else ''}: "
-                f"flowgraph from a file {times_real_time(partial(from_file, path, *case)):.0f}x, "
-                f"scorer on 0.1 s chunks {times_real_time(partial(live, sound, *case)):.0f}x"
+                f"{rate_hz} Hz, gains {gains}{', bearing' if array else ''}: "
+                f"flowgraph from a file {from_file:.0f}x; on 0.1 s chunks, "
+                f"scorer {times_real_time(scorer, sound, *case):.0f}x, "
+                f"flowgraph {times_real_time(flowgraph, partial(live_source, sound), *case):.0f}x"
             )
 
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from gnuradio.drodetect.assets import DEFAULT_AUDIO_MODEL
+from gnuradio.drodetect.audio.arrays import RESPEAKER
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.model import load_model
-from gnuradio.drodetect.recordings.geometry import RESPEAKER_M
+from gnuradio.drodetect.recordings.geometry import array_of
 from gnuradio.drodetect.records import Window
 from gnuradio.drodetect.simulation.flight import Flight
 from gnuradio.drodetect.simulation.rotors import Airframe
@@ -25,7 +26,9 @@ TALKER_ARRAY_M = 0.02285 * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
 
 
 def windows_of(frames: NDArray[np.float32], array_m: ArrayLike | None = None) -> list[Window]:
-    scorer = AudioScorer(load_model(DEFAULT_AUDIO_MODEL), RATE, frames.shape[1], array_m=array_m)
+    scorer = AudioScorer(
+        load_model(DEFAULT_AUDIO_MODEL), RATE, frames.shape[1], array=array_of(array_m)
+    )
     return scorer.push(Chunk(frames)) + scorer.finish()
 
 
@@ -79,7 +82,7 @@ def main() -> None:
                 w.details["azimuth_confidence"],
             )
             for scene, drone, noise in passes
-            for w in windows_of(drone * 10 ** (snr_db / 20) + noise, RESPEAKER_M)
+            for w in windows_of(drone * 10 ** (snr_db / 20) + noise, RESPEAKER.positions_m)
         ]
         describe(f"simulated fly-bys at {snr_db} dB", [error for error, _ in found])
         rows += found

@@ -6,9 +6,10 @@ flags: [python]
 parameters:
 - {id: sample_rate, label: Sample Rate, dtype: real, default: '16000'}
 - {id: channels, label: Channels, dtype: int, default: '1'}
-- {id: model, label: Model, dtype: file_open, default: '', hide: part}
+- {id: model, label: Model, dtype: file_open, default: default}
 - {id: channel, label: Channel, dtype: int, default: '-1', hide: part}
 - {id: array, label: Array, dtype: string, default: '', hide: part}
+- {id: false_alarms_a_day, label: False Alarms a Day, dtype: real, default: '0', hide: part}
 
 inputs:
 - {domain: stream, dtype: float, vlen: '${ channels }'}
@@ -21,13 +22,17 @@ asserts:
 
 templates:
   imports: from gnuradio import drodetect
-  make: drodetect.audio_chain(${sample_rate}, ${channels}, ${model}, ${channel}, ${array})
+  make: |-
+    drodetect.audio_chain(${sample_rate}, ${channels}, ${model}, ${channel}, ${array},
+        ${false_alarms_a_day})
 
 documentation: |-
-  Scores sound for drones: channel choice, resampling, the model's front end, and inference.
-  Connect scores to Fusion.
-  Model: a file from `drodetect train` or `adapt`; empty for the shipped one.
-  Channel: counted from 0; -1 follows a live microphone, and a raw one on a ReSpeaker.
-  Array: respeaker, or a CSV file with columns x,y in metres, to add a bearing.
+  Scores sound for drones. Inside are the model's front end (Rotor Lines or MFCC), Bearing and
+  Classifier. Connect scores to Fusion.
+  Model: default, mfcc-svm, gru-anet, or a file from `drodetect train` or `adapt`.
+  Channel: counted from 0; with -1, every microphone is listened to.
+  Array: adds a bearing, and names the channels that are microphones. One of respeaker, xvf3800, a CSV
+  file with the columns x,y in metres, or auto for the array that the source names in its tags.
+  False Alarms a Day: moves the threshold, for a model that has measured rates; 0 leaves it.
 
 file_format: 1

@@ -16,6 +16,11 @@ parameters:
   label: Channels
   dtype: int
   default: '1'
+- id: fill
+  label: Allow Fewer
+  dtype: bool
+  default: 'False'
+  hide: part
 
 outputs:
 - domain: stream
@@ -30,7 +35,7 @@ asserts:
 
 templates:
   imports: from gnuradio import drodetect
-  make: drodetect.microphone_source(${device}, ${sample_rate}, ${channels})
+  make: drodetect.microphone_source(${device}, ${sample_rate}, ${channels}, ${fill})
 
 documentation: |-
   Sound from a microphone, a frame an item, with rx_time and gap tags.
@@ -45,5 +50,8 @@ documentation: |-
   Sample Rate: in Hz. A device that does not offer it is resampled.
 
   Channels: a six-channel ReSpeaker gives its raw microphones for 1 to 4, and all its channels for 6.
+  With 4, a tag tells Bearing and Audio Chain which array it is.
+
+  Allow Fewer: a device that has fewer channels will do, and the others are silent.
 
 file_format: 1

@@ -1,5 +1,5 @@
 id: drodetect_psd_classifier
-label: PSD Classifier
+label: PSD Classifier (SVM)
 category: '[Drodetect]'
 flags: [python]
 

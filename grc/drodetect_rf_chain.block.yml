@@ -16,7 +16,8 @@ parameters:
     vlen: [1, 2]
   hide: part
 - {id: center_hz, label: Centre (Hz), dtype: real, default: '0', hide: part}
-- {id: model, label: PSD-SVM, dtype: file_open, default: '', hide: part}
+- {id: detector, label: Detector, dtype: enum, options: [links], option_labels: [Link signatures]}
+- {id: model, label: PSD-SVM, dtype: file_open, default: '', hide: '${ "none" if model else "part" }'}
 - {id: site, label: Site File, dtype: file_open, default: '', hide: part}
 - {id: identify, label: Read Identities, dtype: bool, default: 'True', hide: part}
 

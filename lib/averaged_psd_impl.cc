@@ -77,6 +77,8 @@ private:
         } else if (pmt::eq(tag.key, tags::frequency) && pmt::to_double(tag.value) != d_center_hz) {
             d_center_hz = pmt::to_double(tag.value);
             d_welch.reset();
+        } else if (pmt::eq(tag.key, tags::origin)) {
+            d_origin = tag.value;
         }
     }
 
@@ -86,6 +88,8 @@ private:
         add_item_tag(0, vector, tags::end_time, pmt::from_double(end_s));
         if (d_center_hz)
             add_item_tag(0, vector, tags::frequency, pmt::from_double(*d_center_hz));
+        if (d_origin)
+            add_item_tag(0, vector, tags::origin, d_origin);
     }
 
     welch d_welch;
@@ -93,6 +97,7 @@ private:
     const double d_window_s;
     std::vector<gr::tag_t> d_tags;
     std::optional<double> d_center_hz;
+    pmt::pmt_t d_origin;
     std::uint64_t d_anchor_position = 0;
     double d_anchor_s = 0;
     double d_start_s = 0;

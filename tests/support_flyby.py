@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 from gnuradio.drodetect.alerts.mqtt import MqttPublisher
+from gnuradio.drodetect.audio.arrays import RESPEAKER
 from gnuradio.drodetect.place import Place, Plane
-from gnuradio.drodetect.recordings.geometry import RESPEAKER_M
 from gnuradio.drodetect.recordings.recording import Recording
 from gnuradio.drodetect.simulation.flight import Flight
 from gnuradio.drodetect.simulation.scene import Scene
@@ -33,13 +33,15 @@ def fly_by(seed, source_db=86.0):
 def hear(scene, name, url, stack, start_utc=START_UTC):
     """Run one station's detector over the scene. It stays online until `stack` is closed."""
     east_m, north_m, heading_deg = STATIONS[name]
-    turned = (np.array(RESPEAKER_M) @ (1, 1j)) * np.exp(1j * math.radians(90 - heading_deg))
+    turned = (np.array(RESPEAKER.positions_m) @ (1, 1j)) * np.exp(
+        1j * math.radians(90 - heading_deg)
+    )
     local = replace(scene, station_m=(east_m, north_m), array_m=np.c_[turned.real, turned.imag])
     place = Place(*Plane(*ORIGIN).degrees(east_m, north_m), heading_deg)
     run = Run(station=name, start_utc=start_utc, simulated=True, place=place)
     announcer = stack.enter_context(announcing(run, MqttPublisher(url, run=run)))
     recording = Recording(name, local.audio, None, local.notes)
-    replay(recording, DetectorOptions(array_m=RESPEAKER_M), announcer.push)
+    replay(recording, DetectorOptions(array_m=RESPEAKER), announcer.push)
 
 
 def offset_m(scene, fix):

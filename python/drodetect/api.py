@@ -52,7 +52,7 @@ def detect(
 ) -> list[Record]:
     """The windows, sightings, finished events and health of a file, a folder or an array.
 
-    The other keywords are audio_model, channel, rf_model and rf_site.
+    The other keywords are audio_model, channel, false_alarms_a_day, rf_model and rf_site.
     """
     from .station.flowgraph import DetectorOptions
     from .station.replay import replay
@@ -87,7 +87,10 @@ def features(
         spectra = recording_spectra(opened, loaded.info.front_end if loaded else None)
         rows = [(psd.density_db, psd.start_s, psd.end_s) for psd in spectra]
     elif audio := opened.audio:
-        front_end, channels = front_end_of(loaded), channel_order(audio.channels, channel)
+        front_end, channels = (
+            front_end_of(loaded),
+            channel_order(audio.channels, channel, opened.notes.array),
+        )
         windower = ChannelWindower(front_end, audio.sample_rate_hz, channels)
         rows = [
             (values, *span_s)

@@ -30,6 +30,8 @@ class Chunk:
     """A new tuning. None: unchanged, or unknown."""
     origin: Origin | None = None
     """Where the samples come from. None: unchanged, or at the start, live."""
+    array_m: tuple[tuple[float, ...], ...] | None = None
+    """x and y of the microphones of the first channels; empty for no array. None: unchanged."""
 
 
 def plausible(values: NDArray[np.floating[Any]]) -> NDArray[np.float32]:

@@ -67,6 +67,8 @@ class Window(_Record, frozen=True):
     model: str
     """The identity of whatever gave the score."""
     airframe: str | None = None
+    channel: int | None = None
+    """Where the channels of the sound differed, the one that gave the score."""
     azimuth_deg: float | None = None
     azimuth_confidence: float | None = None
     links: tuple[SeenLink, ...] | None = None

@@ -30,7 +30,7 @@ def keep(tmp_path):
             troubles = []
             store = EvidenceStore(tmp_path / "evidence", log, Run(), troubles.append, **limits)
             collector = EvidenceCollector(store)
-            collector.sound, collector.excerpts = SoundHistory(RATE_HZ, 1), IqExcerpts(8e6)
+            collector.sound, collector.excerpts = SoundHistory(RATE_HZ), IqExcerpts(8e6)
             story(collector)
             store.close(timeout_s=60)
         assert troubles == []
@@ -52,6 +52,20 @@ def long_visit(evidence):
 def test_the_sound_runs_from_before_the_event_to_half_a_minute_after_its_alarm(keep):
     sound = soundfile.read(keep(long_visit)["audio.wav"], dtype="int16")[0]
     assert sound[::RATE_HZ].tolist() == [*range(90, 95), 0, 0, 0, *range(98, 132)]
+
+
+@pytest.mark.parametrize(("heard_on", "kept"), [(1, 1), (None, 0)])
+def test_the_sound_is_of_the_channel_that_heard_the_drone(keep, heard_on, kept):
+    frames = noise(8 * RATE_HZ, 2, 100, np.int16)
+    frames[RATE_HZ : RATE_HZ + 50, 1] = 30_000
+
+    def visit(evidence):
+        evidence.take_sound(Chunk(frames / np.float32(32768)))
+        evidence.handle(Window("audio", 4, 7, 5, 0, "", channel=heard_on))
+        evidence.handle(Event(1, 4, 7, None, ("audio",), 1))
+
+    sound = soundfile.read(keep(visit)["audio.wav"], dtype="int16")[0]
+    np.testing.assert_array_equal(sound, frames[:, kept])
 
 
 def test_the_sound_can_be_switched_off(keep):

@@ -1,8 +1,11 @@
-"""The FFT of every acoustic front end."""
+"""The FFT of every acoustic front end, and the spectra by which microphones are compared."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import ducc0
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 
@@ -13,3 +16,20 @@ def rfft(frames: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
     """
     spectra: NDArray[Any] = ducc0.fft.r2c(frames, axes=(frames.ndim - 1,), out=out)
     return spectra
+
+
+class SegmentSpectra:
+    """Spectra of Hann frames of about 128 ms, `count` of them spread over each half second."""
+
+    def __init__(self, rate_hz: float, count: int) -> None:
+        self.segment = round(rate_hz / 2)
+        self.size = int(2 ** round(np.log2(0.128 * rate_hz)))
+        self._count, self._hop = count, (self.segment - self.size) // (count - 1)
+        self._taper = np.hanning(self.size + 1)[:-1].astype(np.float32)
+
+    def __call__(self, tracks: NDArray[np.float32]) -> Iterator[NDArray[np.complex64]]:
+        """[frames, channels, bins] for each whole segment of tracks [channels, samples]."""
+        shape, (row, step) = (self._count, len(tracks), self.size), tracks.strides
+        for start in range(0, tracks.shape[1] - self.segment + 1, self.segment):
+            frames = as_strided(tracks[:, start:], shape, (self._hop * step, row, step))
+            yield rfft(np.multiply(frames, self._taper, order="C"))

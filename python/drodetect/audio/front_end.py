@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..records import Origin
 from .windows import FrameCache, WindowBatch, WindowSizes
 
 # Name in a model file -> (module, class). A model cannot name any other code.
@@ -48,8 +49,10 @@ class WindowFeatures(NamedTuple):
     """The model's input, for each channel that is scored."""
     start_s: float
     end_s: float
+    channels: tuple[int, ...] = (0,)
     flat: bool = False
     """The sound is digital silence."""
+    origin: Origin = "live"
 
 
 class FeatureExtractor:
@@ -64,9 +67,10 @@ class FeatureExtractor:
 
     def extract(self, batch: WindowBatch) -> list[WindowFeatures]:
         channels = (self._features(batch.only([channel])) for channel in batch.channels)
-        flat = bool(batch.samples.min() == batch.samples.max())
+        flat = bool((batch.tracks.min(axis=1) == batch.tracks.max(axis=1)).all())
         rows = zip(zip(*channels, strict=True), batch.spans_s.tolist(), strict=True)
-        return [WindowFeatures(values, start_s, end_s, flat) for values, (start_s, end_s) in rows]
+        about = batch.channels, flat, batch.origin
+        return [WindowFeatures(values, start_s, end_s, *about) for values, (start_s, end_s) in rows]
 
     def _features(self, mono: WindowBatch) -> NDArray[np.float32]:
         if self._caches is None:

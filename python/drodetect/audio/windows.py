@@ -10,6 +10,7 @@ import soxr
 from numpy.typing import NDArray
 
 from ..chunk import Chunk, SampleClock
+from ..records import Origin
 
 # Shorter holes are spliced over, so that a device that often drops samples is still heard.
 LONGEST_SPLICE_S = 0.5
@@ -48,6 +49,7 @@ class WindowBatch:
     first: int
     """Samples of the run that came before `tracks`."""
     hop: int
+    origin: Origin = "live"
 
     def __len__(self) -> int:
         return len(self.spans_s)
@@ -97,8 +99,9 @@ class Windower:
                 getattr(sizes, "first_s", sizes.window_s),
             )
         )
-        self.clock = SampleClock(input_rate_hz)
+        self._clock = SampleClock(input_rate_hz)
         self._run = 0
+        self._origin: Origin = "live"
         self._begin_run()
 
     def cut(self, chunks: Iterable[Chunk]) -> Iterator[WindowBatch]:
@@ -109,20 +112,31 @@ class Windower:
 
     def push(self, chunk: Chunk) -> list[WindowBatch]:
         """The windows that this chunk completes."""
-        due_s = self.clock.now_s
-        start_s = self.clock.advance(chunk)
+        due_s = self._clock.now_s
+        start_s = self._clock.advance(chunk)
         batches = self.finish() if abs(start_s - due_s) > LONGEST_SPLICE_S else []
+        self._origin = chunk.origin or self._origin
         if chunk.time_s is not None or not self._anchors:
             self._anchors.append((self._input_frames / self._input_rate_hz, start_s))
         self._input_frames += len(chunk.samples)
-        return batches + self._take(without_damage(_rows(chunk.samples.T, self._channels)))
+        if self.frames_wanted > 0:
+            self._waiting.append(chunk.samples.copy())  # It may be the scheduler's buffer.
+            return batches
+        self._waiting.append(chunk.samples)
+        return batches + self._take()
+
+    @property
+    def frames_wanted(self) -> int:
+        """No window comes before this much more input."""
+        due = (self._position + self._due) * self._input_rate_hz / self._rate_hz
+        return int(due) - self._input_frames
 
     def finish(self) -> list[WindowBatch]:
         """The last windows of the run. More sound may follow, as a new run."""
-        batches = self._take(np.empty((len(self._channels), 0), np.float32), last=True)
+        batches = self._take(last=True)
         none_yet = self._position == 0 and self._due == self._first_length
-        if (none_yet or self._with_tail) and self._pending_count >= self._shortest:
-            batches += self._batches(np.concatenate(self._pending, axis=1), 1)
+        if (none_yet or self._with_tail) and self._stop - self._start >= self._shortest:
+            batches += self._batches(self._store[:, self._start : self._stop], 1)
         self._begin_run()
         return batches
 
@@ -136,32 +150,47 @@ class Windower:
         if self._input_rate_hz != self._rate_hz:
             rates_hz = self._input_rate_hz, self._rate_hz
             self._resampler = soxr.ResampleStream(*rates_hz, len(self._channels))
-        self._pending: list[NDArray[np.float32]] = []
-        self._pending_count = self._position = self._input_frames = 0
+        self._waiting: list[NDArray[np.float32]] = []
+        self._store = np.empty((len(self._channels), 0), np.float32)
+        self._input_frames = self._position = self._start = self._stop = 0
         self._due = self._first_length
         self._anchors: deque[tuple[float, float]] = deque()
 
-    def _take(self, tracks: NDArray[np.float32], *, last: bool = False) -> list[WindowBatch]:
-        if self._resampler:
-            tracks = self._resampler.resample_chunk(np.ascontiguousarray(tracks.T), last).T
-        self._pending_count += tracks.shape[1]
-        if self._pending_count < self._due:
-            self._pending.append(tracks.copy())  # It may be a view of the scheduler's buffer.
-            return []
-        pending = np.empty((len(tracks), self._pending_count), np.float32)
-        np.concatenate([*self._pending, tracks], axis=1, out=pending)
+    def _take(self, *, last: bool = False) -> list[WindowBatch]:
+        pending = self._append(self._tracks(last))
         batches: list[WindowBatch] = []
-        while self._due < self._window and self._due <= self._pending_count:
+        while self._due < self._window and self._due <= pending.shape[1]:
             batches += self._batches(pending[:, : self._due], 1)
             self._due = min(self._due + self._hop, self._window)
-        if count := max((self._pending_count - self._window) // self._hop + 1, 0):
+        if count := max((pending.shape[1] - self._window) // self._hop + 1, 0):
             batches += self._batches(pending[:, : (count - 1) * self._hop + self._window], count)
-        self._pending = [pending[:, count * self._hop :]]
-        self._pending_count -= count * self._hop
+        self._start += count * self._hop
         self._position += count * self._hop
         while len(self._anchors) > 1 and self._anchors[1][0] <= self._position / self._rate_hz:
             self._anchors.popleft()
         return batches
+
+    def _tracks(self, last: bool) -> NDArray[np.float32]:
+        """The waiting frames as [channels, samples], at the windows' rate."""
+        waiting, self._waiting = self._waiting, []
+        tracks = np.empty((len(self._channels), 0), np.float32)
+        if waiting:
+            frames = waiting[0] if len(waiting) == 1 else np.concatenate(waiting)
+            tracks = _rows(without_damage(frames).T, self._channels)
+        if self._resampler:
+            tracks = self._resampler.resample_chunk(np.ascontiguousarray(tracks.T), last).T
+        return tracks
+
+    def _append(self, tracks: NDArray[np.float32]) -> NDArray[np.float32]:
+        """All that is not yet done with. Earlier batches are views, so nothing is overwritten."""
+        if self._stop + tracks.shape[1] > self._store.shape[1]:
+            kept = self._store[:, self._start : self._stop]
+            self._start, self._stop = 0, kept.shape[1]
+            self._store = np.empty((len(kept), 2 * self._stop + tracks.shape[1]), np.float32)
+            self._store[:, : self._stop] = kept
+        self._store[:, self._stop : self._stop + tracks.shape[1]] = tracks
+        self._stop += tracks.shape[1]
+        return self._store[:, self._start : self._stop]
 
     def _batches(self, tracks: NDArray[np.float32], count: int) -> list[WindowBatch]:
         length = tracks.shape[1] - (count - 1) * self._hop
@@ -169,7 +198,7 @@ class Windower:
             (round(self._time_of(first), 6), round(self._time_of(first + length - 1, 1), 6))
             for first in range(self._position, self._position + count * self._hop, self._hop)
         ]
-        place = self._run, self._position, self._hop
+        place = self._run, self._position, self._hop, self._origin
         return self.select(WindowBatch(tracks, self._channels, np.array(spans_s), *place))
 
     def _time_of(self, sample: int, later: int = 0) -> float:

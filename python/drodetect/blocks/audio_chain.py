@@ -3,22 +3,25 @@
 from pathlib import Path
 
 from gnuradio import gr
-from numpy.typing import ArrayLike
 
-from ..assets import DEFAULT_AUDIO_MODEL
-from ..decision.audio_scorer import AudioScorer
+from ..decision.audio_scorer import front_end_of
 from ..decision.model import load_model
-from ..recordings.geometry import read_array
-from .audio_classifier import AudioClassifier
+from ..recordings.geometry import ArrayChoice, array_of
+from .bearing import bearing
 from .chain import Chain
+from .classifier import classifier
+from .front_ends import block_for
 from .tags import audio_item
+from .window_stream import WindowStream
 
 
 class audio_chain(Chain):
-    """Frames of sound in, windows out of `scores`: channel choice, resampling, front end, model.
+    """Sound in, windows out of `scores`: the model's front end, `bearing` and `classifier`.
 
-    `model` is a model file; empty for the shipped one. `channel` counts from 0; -1 picks a live
-    microphone. `array_m` adds a bearing: "respeaker", a CSV file, or a row of x, y a microphone.
+    `model` is "default", "mfcc-svm", "gru-anet" or a model file. `channel` counts from 0; with -1,
+    every microphone is listened to. `array_m` adds a bearing: "respeaker", "xvf3800", a CSV file, a
+    row of x, y for each microphone, or "auto" for whichever array the source names in its tags.
+    `false_alarms_a_day` is as for `classifier`.
     """
 
     def __init__(
@@ -27,19 +30,15 @@ class audio_chain(Chain):
         channels: int = 1,
         model: str | Path = "",
         channel: int = -1,
-        array_m: str | ArrayLike | None = None,
+        array_m: ArrayChoice = None,
+        false_alarms_a_day: float = 0,
     ) -> None:
-        if isinstance(array_m, str):
-            array_m = read_array(array_m) if array_m else None
-        scorer = AudioScorer(
-            load_model(model or DEFAULT_AUDIO_MODEL, sensor="audio"),
-            sample_rate,
-            channels,
-            channel=None if channel < 0 else channel,
-            array_m=array_m,
-        )
-        frames = gr.io_signature(1, 1, audio_item(channels).itemsize)
-        super().__init__("audio_chain", frames)
-        self._classifier = AudioClassifier(scorer, channels)
-        self.connect(self, self._classifier)
+        model, array = model or "default", array_of(array_m)
+        front_end = block_for(front_end_of(load_model(model, sensor="audio")))
+        self._stages: list[WindowStream] = [front_end(sample_rate, model, channels, channel, array)]
+        self._stages += [bearing(sample_rate, model, channels, array)] if array else []
+        self._classifier = classifier(model, bool(array), false_alarms_a_day)
+        super().__init__("audio_chain", gr.io_signature(1, 1, audio_item(channels).itemsize))
+        for port, stage in enumerate(self._stages):
+            self.connect(self, stage, (self._classifier, port))
         self.expose(self._classifier, "scores")

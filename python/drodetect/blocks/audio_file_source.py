@@ -5,6 +5,7 @@ from pathlib import Path
 from ..chunk import AudioStream
 from ..errors import InputError
 from ..recordings.audio_file import open_audio
+from ..recordings.recording import origin_of
 from .base import FiniteSource
 from .tags import audio_item
 
@@ -26,5 +27,7 @@ class audio_file_source(FiniteSource):
                 f"{audio}: holds {stream.channels} channel(s) at {stream.sample_rate_hz:g} Hz, "
                 f"but the flowgraph is set to {channels} at {sample_rate:g} Hz"
             )
-        item = audio_item(stream.channels)
-        super().__init__("audio_file_source", item, stream.chunks(), buffer_items=_BUFFER_FRAMES)
+        item, origin = audio_item(stream.channels), origin_of(stream)
+        super().__init__(
+            "audio_file_source", item, stream.chunks(), origin, buffer_items=_BUFFER_FRAMES
+        )

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from gnuradio import gr
 from numpy.typing import NDArray
 
 from ..chunk import Chunk
-from ..records import ChainState, Record
+from ..records import ChainState, Origin, Record
 from .faults import blocks_in_use, report_fault
 from .messages import from_message, to_message
 from .tags import END, chunks_of, tags_of
@@ -144,17 +145,24 @@ class ChunkSource(GuardedBlock):
 
 
 class FiniteSource(ChunkSource):
-    """Plays the chunks of a file or a scene, and tags the last sample."""
+    """Plays the chunks of a file or a scene, and tags their origin and the last sample."""
 
     def __init__(
-        self, name: str, item: np.dtype[Any], chunks: Iterable[Chunk], *, buffer_items: int
+        self,
+        name: str,
+        item: np.dtype[Any],
+        chunks: Iterable[Chunk],
+        origin: Origin = "replay",
+        *,
+        buffer_items: int,
     ) -> None:
         super().__init__(name, item, buffer_items=buffer_items)
         self._chunks: Iterator[Chunk] = (chunk for chunk in chunks if len(chunk.samples))
         self._ahead: Chunk | None = None
+        self._origin = origin
 
     def next_chunk(self) -> Chunk:
-        chunk = self._ahead or next(self._chunks)
+        chunk = self._ahead or replace(next(self._chunks), origin=self._origin)
         self._ahead = next(self._chunks, None)
         return chunk
 

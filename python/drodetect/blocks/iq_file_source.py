@@ -8,6 +8,7 @@ from ..chunk import Chunk, IqStream
 from ..errors import InputError
 from ..recordings.iq_file import open_iq
 from ..recordings.iq_samples import decode_iq
+from ..recordings.recording import origin_of
 from .base import FiniteSource
 from .tags import iq_item
 
@@ -34,7 +35,11 @@ class iq_file_source(FiniteSource):
         elif sample_format == "ci8" and stream.sample_format != "ci8":
             raise InputError(f"{iq}: has more than 8 bits a value; set the flowgraph to cf32")
         super().__init__(
-            "iq_file_source", item, chunks, buffer_items=_BUFFER_BYTES // item.itemsize
+            "iq_file_source",
+            item,
+            chunks,
+            origin_of(stream),
+            buffer_items=_BUFFER_BYTES // item.itemsize,
         )
 
 

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..recordings.recording import origin_of
 from ..recordings.scoring import survey_scorer
 from ..recordings.survey_file import SurveyFile
+from ..records import Health, Window, replace
 from .base import WORK_DONE, GuardedBlock
 
 
@@ -17,17 +19,21 @@ class SurveyReplay(GuardedBlock):
 
     def __init__(self, surveys: SurveyFile, model: str | Path = "", site: str | Path = "") -> None:
         self._scorer = survey_scorer(surveys, model, site)
-        self._surveys = iter(surveys)
+        self._surveys, self._origin = iter(surveys), origin_of(surveys)
         super().__init__("survey_replay", outputs=[np.dtype(np.uint8)], port="scores", sensor="rf")
 
     def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
         count = 0
         for survey in islice(self._surveys, len(outputs[0])):
-            self.publish(self._scorer.push(survey))
+            self._publish(self._scorer.push(survey))
             count += 1
         if count == 0:
             self.finish_once()
         return count or WORK_DONE
 
     def finish(self) -> None:
-        self.publish(self._scorer.finish())
+        self._publish(self._scorer.finish())
+
+    def _publish(self, records: list[Window | Health]) -> None:
+        origin = self._origin
+        self.publish(replace(r, origin=origin) if isinstance(r, Window) else r for r in records)

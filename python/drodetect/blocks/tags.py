@@ -17,6 +17,7 @@ FREQUENCY = pmt.intern("rx_freq")
 GAP = pmt.intern("gap")
 END = pmt.intern("end")
 ORIGIN = pmt.intern("origin")
+ARRAY = pmt.intern("array_m")
 
 
 def audio_item(channels: int) -> np.dtype[Any]:
@@ -34,15 +35,15 @@ def iq_item(sample_format: str) -> np.dtype[Any]:
 def tags_of(chunk: Chunk) -> Iterator[tuple[Any, Any]]:
     """The keys and values that belong on a chunk's first sample."""
     if chunk.time_s is not None:
-        whole_s = max(0, int(chunk.time_s))
-        fraction_s = pmt.from_double(chunk.time_s - whole_s)
-        yield TIME, pmt.make_tuple(pmt.from_uint64(whole_s), fraction_s)
+        yield TIME, time_value(chunk.time_s)
     if chunk.center_hz is not None:
         yield FREQUENCY, pmt.from_double(chunk.center_hz)
     if chunk.gap:
         yield GAP, pmt.PMT_T
     if chunk.origin:
         yield ORIGIN, pmt.intern(chunk.origin)
+    if chunk.array_m is not None:
+        yield ARRAY, pmt.to_pmt(chunk.array_m)
 
 
 def chunks_of(samples: NDArray[Any], tags: Sequence[Any], first_offset: int) -> Iterator[Chunk]:
@@ -62,7 +63,14 @@ def chunks_of(samples: NDArray[Any], tags: Sequence[Any], first_offset: int) -> 
                 chunk = replace(chunk, gap=True)
             elif pmt.eq(tag.key, ORIGIN):
                 chunk = replace(chunk, origin=pmt.symbol_to_string(tag.value))
+            elif pmt.eq(tag.key, ARRAY):
+                chunk = replace(chunk, array_m=pmt.to_python(tag.value))
     yield chunk
+
+
+def time_value(time_s: float) -> Any:
+    whole_s = max(0, int(time_s))
+    return pmt.make_tuple(pmt.from_uint64(whole_s), pmt.from_double(time_s - whole_s))
 
 
 def _offset_of(tag: Any) -> int:

@@ -10,7 +10,7 @@ import click
 
 from ..errors import DrodetectError, InputError
 from ..files import require_writable
-from .options import FILE, Hertz, json_option, model_options
+from .options import FILE, Hertz, json_option, model_options, sensitivity_option
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
@@ -23,8 +23,11 @@ _PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 @click.option("--plot", type=FILE, metavar="FILE.png", help="Draw it; several are numbered.")
 @click.option("--mqtt", metavar="URL", help="Publish to this broker, marked as a replay.")
 @model_options
+@sensitivity_option
 @click.option("--fusion", metavar="FILE", help="Fusion weights, from train.")
-@click.option("--array", metavar="respeaker|FILE.csv", help="Microphone positions, for a bearing.")
+@click.option(
+    "--array", metavar="respeaker|xvf3800|FILE.csv", help="Microphone positions, for a bearing."
+)
 @click.option("--channel", type=click.IntRange(0), metavar="N", help="Audio channel, from 0.")
 @click.option("--rate", type=Hertz(), help="Sample rate of raw IQ, such as 20M or 20e6.")
 @click.option("--format", "raw_format", metavar="ci8|cu8|ci16|cf32", help="Samples of raw IQ.")
@@ -46,6 +49,7 @@ def command(
     raw_format: str | None,
     center: float | None,
     jobs: int | None,
+    false_alarms_a_day: float | None,
     **models: Any,
 ) -> None:
     """Look for drones in files of sound, IQ or packets, recording folders, or folders of those.
@@ -65,6 +69,7 @@ def command(
         **{name: path or "" for name, path in models.items()},
         channel=-1 if channel is None else channel,
         array_m=read_array(array) if array else None,
+        false_alarms_a_day=false_alarms_a_day or 0,
         fusion_rule=FusionRule.load(fusion) if fusion else None,
     )
     options.check()

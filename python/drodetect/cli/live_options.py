@@ -18,6 +18,7 @@ _SETTING_OF_OPTION = {
     "plan": "radio.plan",
     "packets": "packets.device",
     "audio_model": "microphone.model",
+    "false_alarms_a_day": "microphone.false_alarms_a_day",
     "rf_model": "radio.model",
     "rf_site": "radio.site",
     "log": "log.path",
@@ -30,7 +31,9 @@ _FILE_OPTIONS = ("array", "audio_model", "rf_model", "rf_site", "log")
 device_options = together(
     click.option("--config", type=FILE, metavar="FILE.toml", help="The station's settings."),
     click.option("--mic", metavar="NAME|none", help="[a ReSpeaker, or else the default input]"),
-    click.option("--array", metavar="respeaker|FILE.csv|none", help="Microphone positions."),
+    click.option(
+        "--array", metavar="respeaker|xvf3800|FILE.csv|none", help="Microphone positions."
+    ),
     click.option("--radio", metavar="ARGS|none", help="A gr-osmosdr string [hackrf=0]."),
     click.option("--plan", metavar="NAME|MHZ", help="default, 2.4, 5.8, paper, or 2400-2483.5."),
 )
@@ -43,11 +46,11 @@ packets_option = click.option(
 
 def settings_of(config: Path | None, options: dict[str, Any]) -> "Settings":
     """The file's settings, with the command line's on top."""
-    from ..station.settings import load_settings
+    from ..station.settings import KEYWORDS, load_settings
 
     overrides = {}
     for option, value in options.items():
-        is_file = option in _FILE_OPTIONS and value not in (None, "none", "respeaker")
+        is_file = option in _FILE_OPTIONS and value not in (None, *KEYWORDS)
         if option == "packets":
             is_file = "/" in (value or "")
         overrides[_SETTING_OF_OPTION[option]] = str(Path(value).absolute()) if is_file else value

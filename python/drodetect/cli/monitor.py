@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from .live_options import FEATURES_HELP, device_options, packets_option, settings_of
-from .options import FILE, POSITIVE, json_option, model_options, say
+from .options import FILE, POSITIVE, json_option, model_options, say, sensitivity_option
 from .stopping import stop_on_signals
 
 
@@ -20,6 +20,7 @@ from .stopping import stop_on_signals
 @json_option
 @click.option("--log", metavar="FILE", help="The SQLite log [under ~/.local/state/drodetect].")
 @model_options
+@sensitivity_option
 @click.option("--page", is_flag=True, help="Serve the live page on this machine.")
 @click.option("--port", type=int, metavar="N", help="Serve it at this port.")
 @click.option("--mqtt", metavar="URL", help="Publish alarms and health to this broker.")

@@ -47,8 +47,14 @@ SEED = click.IntRange(0, 2**32 - 1)
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else."
 )
+sensitivity_option = click.option(
+    "--false-alarms-a-day",
+    type=POSITIVE,
+    metavar="N",
+    help="That you accept from sound; more finds fainter drones.",
+)
 model_options = together(
-    click.option("--audio-model", metavar="FILE", help="Instead of the shipped one."),
+    click.option("--audio-model", metavar="MODEL", help="default, mfcc-svm, gru-anet or a file."),
     click.option("--rf-model", metavar="FILE", help="A site's psd-svm, to add its score."),
     click.option("--rf-site", metavar="FILE", help="Permanent emitters, from adapt."),
 )

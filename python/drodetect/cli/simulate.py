@@ -41,7 +41,9 @@ _LINKS = (
 @click.option("--wind", "wind_m_s", default=2.0, metavar="M/S", help="Mean wind speed.")
 @click.option("--plan", default="paper", metavar="PLAN", help="default, 2.4, 5.8, paper, or MHz.")
 @click.option("--rate", "iq_rate_hz", type=Hertz(), help="Of the IQ, 8M to 100M [the plan's].")
-@click.option("--array", default="respeaker", metavar="respeaker|FILE.csv", help="Microphones.")
+@click.option(
+    "--array", default="respeaker", metavar="respeaker|xvf3800|FILE.csv", help="Microphones."
+)
 @click.option("--date", callback=read_utc, metavar="TIME", help="Its start, such as 2026-05-01.")
 @click.option("--only", type=click.Choice(["audio", "rf"]), help="Write one sensor.")
 def command(
@@ -66,7 +68,9 @@ def command(
     from ..simulation.scene_folder import size_bytes, write_scene
 
     family = None if link == "none" else link
-    scene = Scene(link=family, audible=not inaudible, array_m=read_array(array), **settings)
+    scene = Scene(
+        link=family, audible=not inaudible, array_m=read_array(array).positions_m, **settings
+    )
     audio, rf = only != "rf", only != "audio"
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:

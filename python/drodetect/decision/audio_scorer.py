@@ -1,11 +1,14 @@
 """Scores a stream of sound, window by window."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby, zip_longest
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from ..audio.arrays import MicrophoneArray
 from ..audio.bearing import Azimuth, BearingFinder
 from ..audio.channels import ChannelWindower, channel_order
 from ..audio.front_end import FeatureExtractor, FrontEnd, WindowFeatures, build_front_end
@@ -24,17 +27,28 @@ def front_end_of(model: Model) -> FrontEnd:
         raise InputError(f"{model.path}: the model's front end is unusable ({error})") from error
 
 
+@lru_cache(maxsize=4)
+def feature_shape(model: Model) -> tuple[int, ...]:
+    """Of a whole window's features."""
+    front_end = front_end_of(model)
+    silence = np.zeros(round(front_end.window_s * front_end.sample_rate_hz), np.float32)
+    return front_end.features(silence).shape[1:]
+
+
 class AudioClassifier:
     """From windows' features to their records. Of several channels, the highest score counts."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, false_alarms_a_day: float = 0) -> None:
+        self._model, self._threshold = model, model.threshold_for(false_alarms_a_day)
+        margin = model.info.possible_margin
+        self._possible_threshold = None if margin is None else self._threshold + margin
         self._heard = False
         self._end_s: float | None = None
 
-    def outputs(self, windows: Sequence[WindowFeatures]) -> dict[str, NDArray[np.float32]]:
-        """The model's outputs, a row for each window. The windows must have one length."""
+    def outputs(self, windows: Sequence[WindowFeatures]) -> dict[str, NDArray[Any]]:
+        """The model's outputs, and the `channel` that they are of. The windows have one length."""
         outputs = self._model.outputs(np.array([row for w in windows for row in w.values]))
+        outputs["channel"] = np.array([channel for w in windows for channel in w.channels])
         scores, rows, first = self._model.calibrate(outputs["score"]).tolist(), [], 0
         for window in windows:
             rows.append(max(range(first, first + len(window.values)), key=scores.__getitem__))
@@ -42,21 +56,30 @@ class AudioClassifier:
         return {name: values[rows] for name, values in outputs.items()}
 
     def classify(
-        self, windows: Sequence[WindowFeatures], azimuths: Sequence[Azimuth] = ()
+        self, windows: Sequence[WindowFeatures], azimuths: Sequence[Azimuth | None] = ()
     ) -> list[Window]:
-        model, threshold = self._model, self._model.info.threshold
-        scores: list[float] = []
-        airframes: list[str] = []
+        model, records, directions = self._model, [], iter(azimuths)
         for _, alike in groupby(windows, lambda window: window.values[0].shape):
-            outputs = self.outputs(list(alike))
-            scores += model.calibrate(outputs["score"]).tolist()
-            airframes += self._airframes(outputs)
-        records = []
-        for window, score, airframe, azimuth in zip_longest(windows, scores, airframes, azimuths):
-            self._heard, self._end_s = self._heard or not window.flat, window.end_s
-            found = {"airframe": airframe, **(azimuth._asdict() if azimuth else {})}
-            span_s = window.start_s, window.end_s
-            records.append(Window("audio", *span_s, score, threshold, model.identity, **found))
+            outputs = self.outputs(batch := list(alike))
+            scores = model.calibrate(outputs["score"]).tolist()
+            rows = zip_longest(batch, scores, outputs["channel"].tolist(), self._airframes(outputs))
+            for window, score, channel, airframe in rows:
+                self._heard, self._end_s = self._heard or not window.flat, window.end_s
+                azimuth = next(directions, None)
+                record = Window(
+                    "audio",
+                    window.start_s,
+                    window.end_s,
+                    score,
+                    self._threshold,
+                    model.identity,
+                    possible_threshold=self._possible_threshold,
+                    airframe=airframe,
+                    channel=channel if len(window.channels) > 1 else None,
+                    origin=window.origin,
+                    **(azimuth._asdict() if azimuth else {}),
+                )
+                records.append(record)
         return records
 
     def health(self) -> list[Health]:
@@ -83,17 +106,17 @@ class AudioScorer:
         channels: int = 1,
         *,
         channel: int | None = None,
-        array_m: ArrayLike | None = None,
+        array: MicrophoneArray | None = None,
     ) -> None:
         front_end = front_end_of(model)
         self._windower = ChannelWindower(
-            front_end, sample_rate_hz, channel_order(channels, channel)
+            front_end, sample_rate_hz, channel_order(channels, channel, array)
         )
         self._extractor = FeatureExtractor(front_end)
         self.classifier = AudioClassifier(model)
         self._finder = None
-        if array_m is not None:
-            self._finder = BearingFinder(array_m, front_end, sample_rate_hz, channels)
+        if array:
+            self._finder = BearingFinder(array, front_end, sample_rate_hz, channels)
 
     def score(self, chunks: Iterable[Chunk]) -> Iterator[Window]:
         """Every window of a whole recording."""
@@ -109,6 +132,6 @@ class AudioScorer:
     def finish(self) -> list[Window]:
         return self._score(self._windower.finish(), self._finder.finish() if self._finder else [])
 
-    def _score(self, batches: list[WindowBatch], azimuths: list[Azimuth]) -> list[Window]:
+    def _score(self, batches: list[WindowBatch], azimuths: list[Azimuth | None]) -> list[Window]:
         windows = [window for batch in batches for window in self._extractor.extract(batch)]
         return self.classifier.classify(windows, azimuths)

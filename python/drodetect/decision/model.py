@@ -15,6 +15,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from ..assets import SHIPPED_MODELS
 from ..errors import InputError
 from ..files import replace_file, require_content
 from ..formats import Format
@@ -87,14 +88,37 @@ class Model:
     def calibrate(self, raw_scores: NDArray[np.float32]) -> NDArray[np.float64]:
         return self.info.slope * raw_scores.reshape(-1).astype(np.float64) + self.info.intercept
 
+    def threshold_for(self, false_alarms_a_day: float) -> float:
+        """By the model's own measurements. 0 asks for its usual threshold."""
+        if not false_alarms_a_day:
+            return self.info.threshold
+        rows = [row for row in self.info.false_alarms if row[1] > 0]
+        if not rows:
+            raise InputError(
+                f"{self.path}: has no measured rates of false alarms to choose from; "
+                "`drodetect adapt` sets a threshold for a rate at your site"
+            )
+        thresholds, rates = np.transpose(rows[::-1])
+        rates = np.maximum.accumulate(rates)  # A count can dip where two alarms merge.
+        if not rates[0] <= false_alarms_a_day <= rates[-1]:
+            raise InputError(
+                f"{false_alarms_a_day:g} false alarms a day: {self.path.name} was measured "
+                f"from {rates[0]:g} to {rates[-1]:g}"
+            )
+        return float(np.interp(math.log(false_alarms_a_day), np.log(rates), thresholds))
+
     def scores(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         """Calibrated log-odds, one a window."""
         return self.calibrate(self.outputs(features)["score"])
 
 
 def load_model(path: str | Path, *, sensor: str | None = None) -> Model:
-    """Open a model, and refuse one made for another sensor. An unchanged file is parsed once."""
+    """Open a file or a shipped model, unless it is for another sensor. Each is parsed once."""
     path = Path(path)
+    if not path.is_file():
+        path = SHIPPED_MODELS.get(str(path), path)
+    if not (path.exists() or path.suffix):
+        raise InputError(f"{path}: no such file, and not one of {', '.join(SHIPPED_MODELS)}")
     require_content(path, MOST_MODEL_MB)
     status = path.stat()
     model = _load(path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)

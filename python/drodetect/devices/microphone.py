@@ -13,11 +13,15 @@ from .process import DeviceError, DeviceProcess
 
 RATES_HZ = (8_000, 192_000)
 MAX_CHANNELS = 32
+SOUND_CARDS = "/proc/asound/cards"
 _LISTING_LIMIT_S = 4.0
 
 
 class Microphone:
-    """Gives `channels` channels at `sample_rate_hz`, whatever rate the device itself offers."""
+    """Gives `channels` channels at `sample_rate_hz`, whatever rate the device itself offers.
+
+    With `fill`, a device that has fewer will do, and the other channels are silent.
+    """
 
     sensor = "audio"
     module = "microphone_process"
@@ -26,7 +30,9 @@ class Microphone:
     jitter_s = 0.06
     overflow_s = 0.0
 
-    def __init__(self, name: str = "", sample_rate_hz: float = 16_000, channels: int = 1) -> None:
+    def __init__(
+        self, name: str = "", sample_rate_hz: float = 16_000, channels: int = 1, fill: bool = False
+    ) -> None:
         if not RATES_HZ[0] <= sample_rate_hz <= RATES_HZ[1] or sample_rate_hz % 1:
             raise InputError(
                 f"microphone rate {sample_rate_hz:g} Hz: must be a whole number "
@@ -37,12 +43,15 @@ class Microphone:
         self.name = name
         self.sample_rate_hz = sample_rate_hz
         self.channels = channels
-        self._opened_channels = channels
+        self.array_m: tuple[tuple[float, ...], ...] = ()
+        """Where the microphones are, if the channels are those of an array."""
+        self._opened_channels = self._least_channels = 1 if fill else channels
         self._kept = self._microphones = list(range(channels))
 
     def request(self) -> dict[str, Any]:
         rate_hz = round(self.sample_rate_hz)
-        return {"name": self.name, "sample_rate_hz": rate_hz, "channels": self.channels}
+        wanted = {"name": self.name, "sample_rate_hz": rate_hz, "channels": self._least_channels}
+        return wanted | {"sound_cards": SOUND_CARDS}
 
     def opened(self, facts: dict[str, Any]) -> str:
         found = Input(**facts["input"])
@@ -51,19 +60,23 @@ class Microphone:
         if not self.name and not found.is_default:
             self.name = found.lasting_name
         self._opened_channels = facts["channels"]
-        self._kept = found.channels_to_keep(self.channels)
-        self._microphones = found.microphones(self.channels)
+        count = min(self.channels, self._opened_channels)
+        self._kept, self._microphones = found.channels_to_keep(count), found.microphones(count)
+        whole_array = found.array and tuple(self._kept) == found.array.raw_of_six
+        self.array_m = found.array.positions_m if found.array and whole_array else ()
         description = f"{found.name}, {facts['rate_hz']} Hz, "
-        if found.is_array:
+        if found.array:
             used = [str(self._kept[position]) for position in self._microphones]
             return description + f"raw channels {', '.join(used)} of 6"
         if found.is_respeaker:
-            return description + "one-channel firmware (processed sound, no bearing)"
-        return description + f"{self.channels} channel(s)"
+            firmware = "two-channel" if found.channels == 2 else "one-channel"
+            return description + f"{firmware} firmware (processed sound, no bearing)"
+        return description + f"{count} channel(s)"
 
     def decode(self, payload: NDArray[np.uint8]) -> tuple[NDArray[Any], NDArray[Any]]:
         frames = payload.view(np.int16).reshape(-1, self._opened_channels)
-        samples = np.ascontiguousarray(frames[:, self._kept] * np.float32(1 / 32768))
+        samples = np.zeros((len(frames), self.channels), np.float32)
+        samples[:, : len(self._kept)] = frames[:, self._kept] * np.float32(1 / 32768)
         return samples, samples[:, self._microphones]
 
 

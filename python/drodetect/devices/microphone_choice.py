@@ -4,12 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..audio.arrays import RESPEAKER, RESPEAKER_CHANNELS, XVF3800, MicrophoneArray
 from ..errors import DrodetectError, InputError
 
 RESPEAKER_RATE_HZ = 16_000
-RESPEAKER_CHANNELS = 6
-RESPEAKER_RAW_CHANNELS = (1, 2, 3, 4)
-"""Channel 0 is processed for speech, which suppresses a steady rotor, and 5 is playback."""
 _VIRTUAL_CHANNELS = 32
 _CARD_NUMBER = re.compile(r"\s*\(hw:\d+,\d+\)$")
 
@@ -34,12 +32,14 @@ class Input(NamedTuple):
 
     @property
     def is_respeaker(self) -> bool:
-        return "respeaker" in self.name.lower()
+        return names_respeaker(self.name)
 
     @property
-    def is_array(self) -> bool:
-        """A ReSpeaker with its six-channel firmware."""
-        return self.is_respeaker and self.most_channels >= RESPEAKER_CHANNELS
+    def array(self) -> MicrophoneArray | None:
+        """Of a ReSpeaker with its six-channel firmware."""
+        if not self.is_respeaker or self.most_channels < RESPEAKER_CHANNELS:
+            return None
+        return XVF3800 if "xvf3800" in self.name.lower() else RESPEAKER
 
     @property
     def rate_hz(self) -> int:
@@ -48,26 +48,30 @@ class Input(NamedTuple):
     @property
     def channels(self) -> int:
         """How many it really has. A sound server claims 32 or more, whatever is behind it."""
-        if self.is_array:
+        if self.array:
             return RESPEAKER_CHANNELS
         virtual = self.name == self.lasting_name and self.most_channels >= _VIRTUAL_CHANNELS
         return 1 if virtual else self.most_channels
 
     def channels_to_open(self, wanted: int) -> int:
-        available = RESPEAKER_CHANNELS if self.is_array else self.most_channels
+        available = RESPEAKER_CHANNELS if self.array else self.most_channels
         if wanted > available:
             raise DrodetectError(f"{self.name} has {available} channel(s), and {wanted} are needed")
         return max(wanted, self.channels)
 
     def channels_to_keep(self, wanted: int) -> list[int]:
-        if self.is_array and wanted <= len(RESPEAKER_RAW_CHANNELS):
-            return list(RESPEAKER_RAW_CHANNELS[:wanted])
+        if self.array and wanted <= len(self.array.raw_of_six):
+            return list(self.array.raw_of_six[:wanted])
         return list(range(wanted))
 
     def microphones(self, wanted: int) -> list[int]:
         """Which of the kept channels are plain microphones."""
         kept = self.channels_to_keep(wanted)
-        return [n for n, c in enumerate(kept) if not self.is_array or c in RESPEAKER_RAW_CHANNELS]
+        return [n for n, c in enumerate(kept) if not self.array or c in self.array.raw_of_six]
+
+
+def names_respeaker(text: str) -> bool:
+    return "respeaker" in text.lower() or "xvf3800" in text.lower()
 
 
 def choose_input(inputs: Sequence[Input], name: str) -> Input:

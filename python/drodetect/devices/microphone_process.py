@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pyaudio
 
 from ..live_clock import system_s
-from .microphone_choice import Input, choose_input
+from .microphone_choice import Input, choose_input, names_respeaker
 from .wire import Parent, serve
 
 _CHUNK_S = 0.05
@@ -44,7 +45,14 @@ def _resampler(from_hz: int, to_hz: int, channels: int) -> Callable[[bytes], byt
     ).tobytes()
 
 
+def _lists_respeaker(request: dict[str, Any]) -> bool:
+    """By the kernel's list of cards, since PortAudio never renews its own."""
+    cards = Path(request.get("sound_cards", ""))
+    return cards.is_file() and names_respeaker(cards.read_text(errors="replace"))
+
+
 def _read(parent: Parent, request: dict[str, Any]) -> None:
+    had_respeaker = _lists_respeaker(request)
     audio = pyaudio.PyAudio()
     inputs = _inputs(audio)
     if request.get("list"):
@@ -89,6 +97,8 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
         dismissed.join(0.2)
         if not stream.is_active():  # The only sign: callbacks stop, with no status.
             parent.fail(f"unplugged: {chosen.name} has stopped")
+        if not (request["name"] or had_respeaker) and _lists_respeaker(request):
+            parent.fail("changing to the ReSpeaker that was plugged in")
 
 
 if __name__ == "__main__":

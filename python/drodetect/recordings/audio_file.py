@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+import soxr
 from numpy.typing import NDArray
 
-from ..audio.mono import MonoConverter
+from ..audio.channels import main_channel
+from ..audio.windows import without_damage
 from ..chunk import Chunk, plausible
 from ..errors import InputError
 from ..files import require_content
@@ -132,9 +134,9 @@ def open_audio(path: str | Path) -> AudioFile:
 
 
 def read_mono(path: str | Path, sample_rate_hz: float) -> NDArray[np.float32]:
-    """A whole file in memory, as the audio chain hears it."""
+    """A whole file's main channel, in memory."""
     audio = open_audio(path)
-    converter = MonoConverter(audio.sample_rate_hz, sample_rate_hz, audio.channels)
-    pieces = [converter.push(chunk.samples) for chunk in audio.chunks()]
-    pieces.append(converter.push(np.empty((0, audio.channels), np.float32), last=True))
-    return np.concatenate(pieces)
+    frames = np.concatenate([chunk.samples for chunk in audio.chunks()])
+    mono = without_damage(frames[:, main_channel(frames, audio.sample_rate_hz)])
+    rates_hz = audio.sample_rate_hz, sample_rate_hz
+    return mono if rates_hz[0] == rates_hz[1] else soxr.resample(mono, *rates_hz)

@@ -2,15 +2,17 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from ..audio.arrays import MicrophoneArray
 from ..chunk import AudioStream, Chunk
 from ..errors import InputError
 from ..formats import Format
+from .geometry import array_of
 
 FORMAT = Format("recording", 1, most_mb=100)
 _TIMES_FORMAT = Format("sound times", 1, most_mb=100)
@@ -42,6 +44,18 @@ class FolderNotes:
     array_m: list[list[float]] | None = None
     """x and y of each microphone."""
     about: dict[str, Any] = field(default_factory=dict)
+    array_channels: list[int] | None = None
+    """The channel of each microphone. None: in order, or 1 to 4 of six."""
+
+    def place_array(self, positions_m: Iterable[Sequence[float]], channels: Iterable[int]) -> None:
+        self.array_m, self.array_channels = [list(row) for row in positions_m], list(channels)
+
+    @property
+    def array(self) -> MicrophoneArray | None:
+        if not self.array_m:
+            return None
+        channels = tuple(self.array_channels) if self.array_channels else None
+        return replace(cast(MicrophoneArray, array_of(self.array_m)), channels=channels)
 
 
 def write_notes(folder: Path, notes: FolderNotes) -> None:
@@ -85,7 +99,7 @@ class TimedAudio:
     """An AudioStream with the times and gaps that a WAV file cannot hold."""
 
     def __init__(self, audio: AudioStream, anchors_path: Path) -> None:
-        self._audio = audio
+        self._audio, self.path = audio, anchors_path
         self.sample_rate_hz, self.channels = audio.sample_rate_hz, audio.channels
         frames = round(audio.duration_s * audio.sample_rate_hz)
         anchors = _TIMES_FORMAT.read(anchors_path, _SoundTimes).anchors

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ..chunk import AudioStream, IqStream
 from ..errors import InputError
 from ..files import require_content
+from ..records import Origin
 from .audio_file import AUDIO_SUFFIXES, NEEDS_CONVERSION_SUFFIXES, open_audio
 from .folder import (
     AUDIO_FILE,
@@ -140,6 +141,15 @@ def _sample_bytes(path: Path) -> int:
 
 def is_recording_name(path: str | Path) -> bool:
     return str(path).lower().endswith(_RECORDING_ENDINGS)
+
+
+def origin_of(stream: object) -> Origin:
+    """Whether a stream is a scene's, or a file's whose folder says that it was simulated."""
+    if path := getattr(stream, "path", None):
+        simulated = (path.parent / NOTES_FILE).is_file() and read_notes(path.parent).simulated
+    else:
+        simulated = getattr(stream, "simulated", False)
+    return "simulated" if simulated else "replay"
 
 
 def find_recordings(path: str | Path) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..assets import DEFAULT_AUDIO_MODEL
 from ..decision.audio_scorer import AudioScorer
 from ..decision.model import load_model
 from ..decision.rf_scorer import RfScorer, score_iq
@@ -19,8 +18,10 @@ def score_recording(
     """One sensor's windows, as `detect` gives them. Any error names the recording."""
     try:
         if sensor == "audio" and (audio := recording.audio):
-            loaded = load_model(model or DEFAULT_AUDIO_MODEL, sensor="audio")
-            scorer = AudioScorer(loaded, audio.sample_rate_hz, audio.channels)
+            loaded = load_model(model or "default", sensor="audio")
+            scorer = AudioScorer(
+                loaded, audio.sample_rate_hz, audio.channels, array=recording.notes.array
+            )
             yield from scorer.score(audio.chunks())
         elif sensor == "rf" and recording.iq:
             yield from score_iq(recording.iq, model, site)

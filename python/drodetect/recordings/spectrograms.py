@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
 
-from ..audio.mono import MonoConverter
+from ..audio.channels import main_channel
+from ..audio.windows import without_damage
 from ..chunk import AudioStream, Chunk, IqStream
 from ..rf.psd import PsdAverager
 
@@ -19,14 +21,18 @@ _LONGEST_RF_WINDOW_S = 0.01
 
 def audio_spectrogram(audio: AudioStream, duration_s: float) -> NDArray[np.float64]:
     """[frequency, time] in dB, from 0 to AUDIO_TOP_HZ. NaN where nothing was recorded."""
-    mono = MonoConverter(audio.sample_rate_hz, _AUDIO_RATE_HZ, audio.channels)
-    chunks = (replace(chunk, samples=mono.push(chunk.samples)) for chunk in audio.chunks())
+    resampler = soxr.ResampleStream(audio.sample_rate_hz, _AUDIO_RATE_HZ, 1)
+
+    def mono(chunk: Chunk) -> Chunk:
+        samples = chunk.samples[:, main_channel(chunk.samples, audio.sample_rate_hz)]
+        return replace(chunk, samples=resampler.resample_chunk(without_damage(samples.copy())))
+
     size = 1024
     window_s = min(1.0, max(size / _AUDIO_RATE_HZ, duration_s / _MOST_COLUMNS))
     averager = PsdAverager(
         _AUDIO_RATE_HZ, fft_size=size, hop=size // 2, bins=size, window_s=window_s
     )
-    images = _by_tuning(averager, chunks, duration_s, window_s)
+    images = _by_tuning(averager, map(mono, audio.chunks()), duration_s, window_s)
     return images.get(0.0, np.full((size, 1), np.nan))[size // 2 :]
 
 

@@ -87,7 +87,7 @@ class RecordingWriter:
     ) -> None:
         require_unused(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.notes = folder, notes
+        self.folder, self.notes, self._channels = folder, notes, audio_channels
         write_notes(folder, notes)
         self._files = ExitStack()
         if audio_rate_hz:
@@ -108,7 +108,10 @@ class RecordingWriter:
         start_s = self._audio_clock.advance(chunk)
         if chunk.time_s is not None or chunk.gap:
             self._audio_times.append_entry(vars(Anchor(self._audio.frames, start_s, chunk.gap)))
-        self._audio.append_frames(chunk.samples)
+        if chunk.array_m and not self.notes.array_m and len(chunk.array_m) == self._channels:
+            self.notes.place_array(chunk.array_m, range(self._channels))  # It came late.
+            write_notes(self.folder, self.notes)
+        self._audio.append_frames(chunk.samples[:, : self._channels])
 
     def write_iq(self, chunk: Chunk) -> None:
         """Append ci8 samples."""

@@ -20,6 +20,7 @@ class SimulatedIq:
     duration_s: float
     tuning: float | BandPlan
     retune_s: float = RETUNE_S
+    simulated = True
 
     @property
     def sample_rate_hz(self) -> float:

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..audio.arrays import RESPEAKER
 from ..chunk import Chunk
 from ..errors import InputError
 from ..recordings.folder import FolderNotes, Label
-from ..recordings.geometry import RESPEAKER_M
 from ..recordings.recording import Recording
 from ..rf.scanning import BandPlan, band_plan
 from .acoustics import amplitude
@@ -54,7 +54,7 @@ class Scene:
     traffic: str = "busy"
     wind_m_s: float = 2.0
     station_m: tuple[float, float] = (0.0, 0.0)
-    array_m: Sequence[Sequence[float]] | NDArray[np.float64] = RESPEAKER_M
+    array_m: Sequence[Sequence[float]] | NDArray[np.float64] = RESPEAKER.positions_m
     audio_rate_hz: int = 16000
     plan: str = "paper"
     """A band plan; with a single tuning, a link that does not hop is put within view."""
@@ -197,6 +197,7 @@ class SceneAudio:
     """An AudioStream."""
 
     scene: Scene
+    simulated = True
 
     @property
     def sample_rate_hz(self) -> float:

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from gnuradio import gr
 from rich.console import Console
 from rich.live import Live
@@ -47,14 +46,15 @@ def start_recorder(
     about: dict[str, Any] = {"recorder": f"gr-drodetect {__version__}", "note": note}
     notes = FolderNotes(
         start_utc=datetime.fromtimestamp(live_clock.utc_of(zero_s), UTC),
-        array_m=np.asarray(audio and audio.array_m).tolist(),
         about=about | {device_name(sensor): given.about() for sensor, given in inputs.items()},
     )
+    if audio and audio.array and audio.array.positions_m:
+        notes.place_array(audio.array.positions_m, audio.array.channels_in(audio.channels))
     writer = RecordingWriter(
         folder,
         notes,
         audio_rate_hz=audio.sample_rate_hz if audio else None,
-        audio_channels=audio.channels if audio else 1,
+        audio_channels=audio.recorded_channels or audio.channels if audio else 1,
         iq_rate_hz=rf.sample_rate_hz if rf else None,
         iq_hardware=rf.source.reader.device.opened({}) if rf else "",
         features_only=features_only,

@@ -62,7 +62,11 @@ def play_on_page(
     )
     microphone, radio = (
         FiniteSource(
-            "scene", item, _paced(s.chunks(), s.sample_rate_hz), buffer_items=_BUFFER_ITEMS
+            "scene",
+            item,
+            _paced(s.chunks(), s.sample_rate_hz),
+            "simulated",
+            buffer_items=_BUFFER_ITEMS,
         )
         for s, item in ((audio, audio_item(audio.channels)), (iq, iq_item(iq.sample_format)))
     )

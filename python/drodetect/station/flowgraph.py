@@ -8,8 +8,8 @@ from typing import Any
 
 import pmt
 from gnuradio import gr
-from numpy.typing import ArrayLike
 
+from ..audio.arrays import MicrophoneArray
 from ..blocks.fusion import PATIENCE_S, fusion
 from ..blocks.messages import to_message
 from ..blocks.sinks import ChunkTap, record_sink
@@ -17,6 +17,7 @@ from ..chunk import Chunk
 from ..decision.drones import DroneRule
 from ..decision.fusion import FusionRule
 from ..decision.model import load_model
+from ..recordings.geometry import ArrayChoice, array_of
 from ..records import Health, Record
 
 
@@ -31,7 +32,9 @@ class Input:
     channels: int = 1
     channel: int | None = None
     sample_format: str = ""
-    array_m: ArrayLike | None = None
+    array: MicrophoneArray | None = None
+    recorded_channels: int | None = None
+    """The first so many, where the others only wait for an array."""
     about: Callable[[], object] = field(default=dict)
     """What a recording notes of the device."""
 
@@ -49,16 +52,19 @@ class DetectorOptions:
 
     audio_model: str | Path = ""
     channel: int = -1
-    array_m: ArrayLike | None = None
+    array_m: ArrayChoice = None
     rf_model: str | Path = ""
     rf_site: str | Path = ""
     fusion_rule: FusionRule | None = None
+    false_alarms_a_day: float = 0
 
     def check(self) -> None:
         """Refuse an unusable model now, rather than once for every recording."""
         for path, sensor in ((self.audio_model, "audio"), (self.rf_model, "rf")):
             if path:
                 load_model(path, sensor=sensor)
+        if self.false_alarms_a_day:
+            load_model(self.audio_model or "default").threshold_for(self.false_alarms_a_day)
         if self.rf_site:
             from ..rf.site import load_site
 
@@ -68,12 +74,10 @@ class DetectorOptions:
         # Each chain's libraries are loaded only for a recording that has its sensor.
         from ..blocks.audio_chain import audio_chain
 
-        arguments = (rate_hz, channels, self.audio_model, self.channel, self.array_m)
-        chain, channel = (
-            partial(audio_chain, *arguments),
-            None if self.channel < 0 else self.channel,
-        )
-        return Input(source, chain, rate_hz, channels, channel, array_m=self.array_m)
+        array, channel = array_of(self.array_m), None if self.channel < 0 else self.channel
+        settings = self.audio_model, self.channel, array, self.false_alarms_a_day
+        chain = partial(audio_chain, rate_hz, channels, *settings)
+        return Input(source, chain, rate_hz, channels, channel, array=array)
 
     def rf(
         self, source: Any, rate_hz: float, sample_format: str, tunings_hz: Iterable[Any] = ()

@@ -64,7 +64,7 @@ def _collect_evidence(flowgraph: DetectorFlowgraph, store: EvidenceStore) -> Non
     store.check()
     collector = EvidenceCollector(store)
     if audio := flowgraph.inputs.get("audio"):
-        collector.sound = SoundHistory(audio.sample_rate_hz, audio.channels, audio.channel)
+        collector.sound = SoundHistory(audio.sample_rate_hz, audio.channel)
         audio.tap(flowgraph, collector.take_sound)
     if rf := flowgraph.inputs.get("rf"):
         collector.excerpts = IqExcerpts(rf.sample_rate_hz)

@@ -44,7 +44,7 @@ def replay(
 def replay_flowgraph(recording: Recording, options: DetectorOptions) -> DetectorFlowgraph:
     """The recording's sources and chains, with no outputs yet."""
     if options.array_m is None:
-        options = replace(options, array_m=recording.notes.array_m)
+        options = replace(options, array_m=recording.notes.array)
     inputs = {}
     if audio := recording.audio:
         source = audio_file_source(audio)

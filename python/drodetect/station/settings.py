@@ -17,6 +17,8 @@ from ..alerts.address import Address, TlsFiles, broker_address, cot_address, web
 from ..alerts.command import DEFAULT_TIMEOUT_S, AlertKind
 from ..alerts.cot import DEFAULT_RADIUS_M
 from ..alerts.webhook import Body
+from ..assets import SHIPPED_MODELS
+from ..audio.arrays import ARRAYS
 from ..errors import InputError
 from ..files import require_content
 from ..formats import Format
@@ -28,12 +30,14 @@ from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
 
 FORMAT = Format("settings", 1, version_key="version")
 NONE = "none"
+KEYWORDS = ("", NONE, *ARRAYS, *SHIPPED_MODELS)
+"""These are not the names of files."""
 _MOST_BYTES = 1_000_000
 
 
 def _beside_file(name: str, info: pydantic.ValidationInfo) -> str:
     """A relative path is taken from the settings file, so that it means the same to a service."""
-    if name in ("", NONE, "respeaker"):
+    if name in KEYWORDS:
         return name
     return str((info.context or {}).get("folder", Path()) / Path(name).expanduser())
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..audio.mono import MonoConverter
+from ..audio.channels import main_channel
 from ..chunk import Chunk, SampleClock
 from ..records import Event, Record, Window
 from ..rf.scanning import USABLE_FRACTION
@@ -22,41 +22,39 @@ _HOLE_S = 0.25
 
 
 class SoundHistory:
-    """The last minute of one microphone."""
+    """The last minute of sound. It keeps the chunks' own samples, which must not change."""
 
-    def __init__(self, sample_rate_hz: float, channels: int, channel: int | None = None) -> None:
-        self._rate_hz = sample_rate_hz
-        self._mono = MonoConverter(sample_rate_hz, sample_rate_hz, channels, channel)
+    def __init__(self, sample_rate_hz: float, channel: int | None = None) -> None:
+        self._rate_hz, self._channel = sample_rate_hz, channel
         self._clock = SampleClock(sample_rate_hz)
-        self._held_back = 0
         self._pieces: deque[tuple[float, NDArray[np.float32]]] = deque()
 
     def push(self, chunk: Chunk) -> None:
-        start_s = self._clock.advance(chunk) - self._held_back / self._rate_hz
-        mono = self._mono.push(chunk.samples)
-        self._held_back += len(chunk.samples) - len(mono)
-        if len(mono):
-            self._pieces.append((start_s, mono))
-        while self._pieces and self._pieces[0][0] + len(self._pieces[0][1]) / self._rate_hz < (
-            start_s - _HISTORY_S
-        ):
+        start_s = self._clock.advance(chunk)
+        self._pieces.append((start_s, chunk.samples))
+        while self._pieces[0][0] + len(self._pieces[0][1]) / self._rate_hz < start_s - _HISTORY_S:
             self._pieces.popleft()
 
-    def excerpt(self, start_s: float, end_s: float) -> Excerpt | None:
-        """What there is of that span, with silence where samples were lost."""
+    def excerpt(self, start_s: float, end_s: float, channel: int | None = None) -> Excerpt | None:
+        """What one channel has of that span, with silence where samples were lost."""
         kept: list[NDArray[np.float32]] = []
         first_s = due_s = 0.0
-        for piece_s, mono in self._pieces:
+        for piece_s, frames in self._pieces:
             first, last = (max(0, round((t - piece_s) * self._rate_hz)) for t in (start_s, end_s))
-            if len(part := mono[first:last]) == 0:
+            if len(part := frames[first:last]) == 0:
                 continue
             if not kept:
                 first_s = piece_s + first / self._rate_hz
             elif piece_s - due_s > _HOLE_S:
-                kept.append(np.zeros(round((piece_s - due_s) * self._rate_hz), np.float32))
+                lost = round((piece_s - due_s) * self._rate_hz)
+                kept.append(np.zeros((lost, frames.shape[1]), np.float32))
             kept.append(part)
-            due_s = piece_s + len(mono) / self._rate_hz
-        return Excerpt(np.concatenate(kept)[:, None], self._rate_hz, first_s) if kept else None
+            due_s = piece_s + len(frames) / self._rate_hz
+        if not kept:
+            return None
+        sound, channel = np.concatenate(kept), self._channel if channel is None else channel
+        channel = main_channel(sound, self._rate_hz) if channel is None else channel
+        return Excerpt(sound[:, [channel]], self._rate_hz, first_s)
 
 
 class IqExcerpts:
@@ -127,6 +125,7 @@ class EvidenceCollector:
         self.excerpts: IqExcerpts | None = None
         self._open: _OpenEvent | None = None
         self._link_hz: float | None = None
+        self._heard_on: int | None = None
         self._lock = threading.Lock()
 
     def take_sound(self, chunk: Chunk) -> None:
@@ -158,6 +157,8 @@ class EvidenceCollector:
                     self.excerpts.cancel()
 
     def _follow(self, window: Window) -> None:
+        if window.sensor == "audio" and window.detected:
+            self._heard_on = window.channel
         if window.spans is not None:
             self._link_hz = window.links[0].frequency_hz if window.links else None
         if (kept := self._open) is None:
@@ -172,5 +173,5 @@ class EvidenceCollector:
 
     def _save_sound(self, event: Event) -> None:
         span_s = event.start_s - PRE_ROLL_S, event.alarm_s + AFTER_ALARM_S
-        if self.sound and (sound := self.sound.excerpt(*span_s)):
+        if self.sound and (sound := self.sound.excerpt(*span_s, self._heard_on)):
             self._store.save_sound(event, sound)

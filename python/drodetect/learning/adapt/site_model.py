@@ -116,7 +116,10 @@ def adapt(
     supported = most_per_hour(_false_alarms(fitted.site, fair_scores, threshold), hours)
     record = {"from": model.identity, "hours": round(hours, 3), "false_alarms_per_hour": per_hour}
     info = replace(
-        model.info, threshold=threshold, training={**model.info.training, "site": record}
+        model.info,
+        threshold=threshold,
+        false_alarms=[],
+        training={**model.info.training, "site": record},
     )
     save_model(correction.added_to(model.path.read_bytes(), info.slope), info, out)
     return Adaptation(

@@ -13,6 +13,7 @@ from ...audio.channels import ChannelWindower, channel_order
 from ...audio.windows import WindowBatch, WindowSizes
 from ...chunk import AudioStream, Chunk, SampleClock
 from ...errors import InputError
+from ...recordings.folder import read_notes
 from .decoded import open_decoded
 
 
@@ -40,8 +41,9 @@ def sound_windows(
 ) -> Iterator[WindowBatch]:
     """The windows that `detect` scores, in the whole recording or in a span of it."""
     audio = audio_of(path)
-    rate_hz, channels = audio.sample_rate_hz, channel_order(audio.channels)
-    windower = ChannelWindower(sizes, rate_hz, channels, with_tail=with_tail)
+    array = read_notes(path).array if path.is_dir() else None
+    channels = channel_order(audio.channels, array=array)
+    windower = ChannelWindower(sizes, audio.sample_rate_hz, channels, with_tail=with_tail)
     return windower.cut(_within(audio, *span_s))
 
 
