@@ -72,6 +72,11 @@ class _Worker(GuardedBlock):
     def begin(self) -> None:
         self._ended = self._flushed = False
 
+    def finish(self) -> None:
+        # A start notes each buffer's size as its limit, and the next would ignore the least size.
+        for block in (self._inlet, self):
+            block.set_max_output_buffer(0, -1)
+
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         """Waits for a window's worth of sound, since each call of Python costs much."""
         if self._unsent or self._inlet.detail().done():
