@@ -9,6 +9,7 @@ import pytest
 from gnuradio.drodetect.alerts.announcer import Announcer
 from gnuradio.drodetect.alerts.cot_markers import CotMarkers
 from gnuradio.drodetect.alerts.home_assistant import discovery_configs
+from gnuradio.drodetect.alerts.outbox import Outbox
 from gnuradio.drodetect.decision.drones import DroneRule
 from gnuradio.drodetect.decision.fusion import Fusion
 from gnuradio.drodetect.place import Place
@@ -33,25 +34,33 @@ def seen(time_s, serial=OTHER, **fields):
     return Sighting("rf", time_s, "remote-id", serial, sender=serial, **fields)
 
 
-def decided(sightings, loud=lambda second: False):
+def decided(sightings, loud=(), faint=()):
     """Two minutes, with a sighting or several in each second."""
     fusion = Fusion(drone_rule=DroneRule([OURS], place=GATE))
     given = [ChainState("audio", True)]
     for second in range(1, 120):
-        given += [*sightings(second - 0.5), window(second, 9 if loud(second) else -9)]
+        score = 9 if second in loud else -1 if second in faint else -9
+        given += [*sightings(second - 0.5), window(second, score, possible_threshold=-2.0)]
     return [out for record in given for out in fusion.push(record)] + fusion.finish()
 
 
-class Sent(list):
-    put = offer = list.append
+class Collector(Outbox):
+    def __init__(self):
+        super().__init__("collector", "", None)
+        self.sent = []
+
+    def _deliver(self, message):
+        self.sent.append(message)
+
+    put = offer = _deliver
 
 
 def messages(records):
-    sent = Sent()
-    announcer = Announcer(Run(station="gate", place=GATE), sent)
+    collector = Collector()
+    announcer = Announcer(Run(station="gate", place=GATE), collector)
     for record in records:
         announcer.push(record)
-    return json.loads(json.dumps(sent))
+    return json.loads(json.dumps(collector.sent))
 
 
 def maps(sent):
@@ -69,7 +78,7 @@ def maps(sent):
 
 
 def test_tak_shows_the_drone_its_path_and_its_pilot_in_place_of_the_circle():
-    sent = messages(decided(lambda t: [seen(t)] * (10 < t < 70), lambda second: 3 < second < 12))
+    sent = messages(decided(lambda t: [seen(t)] * (10 < t < 70), range(4, 12)))
     views = list(maps(sent))
     name = f"DJI Air 3 {OTHER}"
     assert list(dict.fromkeys(tuple(view) for view in views if view)) == [
@@ -144,7 +153,7 @@ def test_home_assistant_gets_no_state_longer_than_it_takes():
 def test_exports_carry_identity_and_positions(tmp_path, drodetect_cli):
     run = Run(start_utc=1e9, replay=True)
     with Log(tmp_path / "log") as log:
-        for record in decided(lambda t: [seen(t, model=HOSTILE)] * (t < 2)):
+        for record in decided(lambda t: [seen(t, model=HOSTILE)] * (t < 2), faint=range(101, 108)):
             log.write(run, record)
 
     def table(what):
@@ -161,6 +170,7 @@ def test_exports_carry_identity_and_positions(tmp_path, drodetect_cli):
         "8.0002",
         "1",
     )
-    assert table("possibles") == []
+    (spell,) = table("possibles")
+    assert 100 <= float(spell["start_s"]) < float(spell["end_s"]) <= 120
     line = drodetect_cli("export", tmp_path / "log", "--format", "jsonl").stdout
     assert json.loads(line)["drones"][0]["sighting"]["operator_latitude_deg"] == 46.998

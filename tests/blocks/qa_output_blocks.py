@@ -55,6 +55,7 @@ def test_settings_wire_every_output_and_all_agree_on_the_event(
         mqtt.url = "{mosquitto.url}"
         cot.url = "udp://{LOOPBACK}:{tak.getsockname()[1]}"
         webhook.url = "{web_receiver.url}/hush"
+        command = {{program = "tee", args = ["{tmp_path}/hush"]}}
     """
     settings, log = load(tmp_path, text), tmp_path / "log"
     options = DetectorOptions(save_tone_model(tmp_path / "m.onnx"))
@@ -73,9 +74,10 @@ def test_settings_wire_every_output_and_all_agree_on_the_event(
         (event,) = reader.events()
     assert {a["event"]["id"] for a in client.on("/alert") + web_receiver.alerts} == {event["id"]}
     assert web_receiver.kinds == ["alarm", "alarm_end"]
+    assert json.loads((tmp_path / "hush").read_text())["id"] == web_receiver.alerts[0]["id"]
     state = httpx.get(f"{url}api/state", trust_env=False, verify=False, timeout=30).json()
     assert {column["sensor"] for column in state["columns"]} == {"audio", "rf"}
-    assert (state["state"], len(state["receivers"])) == ("stopped", 3)
+    assert (state["state"], len(state["receivers"])) == ("stopped", 4)
     assert "hush" not in json.dumps(state) + repr(settings)
 
 
@@ -105,6 +107,7 @@ def test_a_companion_flowgraph_with_every_output(tmp_path, mosquitto, web_receiv
         "mqtt_output": {"url": mosquitto.url},
         "cot_output": {"url": f"udp://{LOOPBACK}:{tak.getsockname()[1]}"},
         "webhook_output": {"url": web_receiver.url, "body": "text"},
+        "command_output": {"command": ["tee", str(tmp_path / "told")], "kinds": ["alarm_end"]},
         "live_page": {"port": 0, "audio_rate": RATE},
     }
     parts = {
@@ -141,6 +144,7 @@ def test_a_companion_flowgraph_with_every_output(tmp_path, mosquitto, web_receiv
     compiler = [sys.executable, shutil.which("grcc"), "-o", tmp_path, tmp_path / "alerts.grc"]
     subprocess.run(compiler, env=os.environ | {"GRC_BLOCKS_PATH": str(ROOT / "grc")}, check=True)
     subprocess.run([sys.executable, tmp_path / "alerts.py"], check=True)
+    assert json.loads((tmp_path / "told").read_text())["kind"] == "alarm_end"
 
     assert [post.body for post in web_receiver.posts] == [
         "[replay] gate: drone detected by microphone",
