@@ -17,7 +17,7 @@ def load(tmp_path, content, **overrides):
 def test_the_manual_shows_every_setting_of_the_sensors_and_stores(tmp_path):
     example = re.search(r"```toml\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
     settings = load(tmp_path, re.sub(r"(?m)^# (\w+ = )", r"\1", example))
-    for name in ("microphone", "radio", "fusion", "log", "evidence"):
+    for name in ("microphone", "radio", "fusion", "identity", "log", "evidence"):
         section = getattr(settings, name)
         assert section.model_fields_set == set(type(section).model_fields)
     shown, defaults = load(tmp_path, example).model_dump(), load_settings(None).model_dump()
