@@ -19,11 +19,12 @@ from gnuradio.drodetect.rf.scanning import band_plan
 from gnuradio.drodetect.simulation.acoustics import amplitude, unit_rms
 from gnuradio.drodetect.simulation.air import site_air
 from gnuradio.drodetect.simulation.links import CONTROL_LINKS, VIDEO_LINKS, make_link
+from gnuradio.drodetect.simulation.receiver import Receiver
 from rf_scenes import link_windows
 
 RATE_HZ = 16000
 VISIT_S, QUIET_S = 12, 45
-LINKS, QUIET_SITES, VISITS = 48, 4, 480
+LINKS, QUIET_SITES, VISITS = 32, 4, 480
 """In each half."""
 LINK_SNR_DB = np.linspace(-10, 15, LINKS)
 SOUND_BELOW_LINK_DB, SOUND_SPREAD_DB = 5, 5
@@ -78,7 +79,7 @@ def radio_scores(half: int, cache: Path) -> tuple[list[Rows], list[Rows]]:
         if number < LINKS:
             emitters.append(make_link(str(families[number]), seed, snr_db=LINK_SNR_DB[number]))
         seconds = VISIT_S if number < LINKS else QUIET_S
-        return _rows(link_windows(emitters, seconds, band_plan(), seed))
+        return _rows(link_windows(Receiver(emitters, seed=seed), seconds, band_plan(), seed))
 
     scans = [
         kept(cache / f"rf-{half}-{number}.json", lambda number=number: scan(number))

@@ -24,20 +24,24 @@ FIRST_TEST_SEED = 100_000
 PAPER = band_plan("paper")
 TRAINING_SITE = 5000
 
-busy_air = cache(site_air)
+LOSSES_PER_S = 10.0
 
 
-def link_windows(
-    emitters: list[Emitter], seconds: float, plan: BandPlan, seed: int
-) -> Iterator[Window]:
-    """The default detector on a HackRF that follows its suspicions, from anywhere in its sweep."""
+@cache
+def busy_site(site: int) -> tuple[Receiver, list[Emitter]]:
+    """A receiver keeps its emitters' waveforms at each tuning, so further trials cost little."""
+    return Receiver([], seed=site), site_air(site, site)
+
+
+def link_windows(receiver: Receiver, seconds: float, plan: BandPlan, seed: int) -> Iterator[Window]:
+    """The default detector on a HackRF that loses samples, from anywhere in its sweep."""
     schedule = ScanSchedule(plan)
-    for _ in range(np.random.default_rng(seed).integers(len(plan.steps))):
+    for _ in range(np.random.default_rng(seed).integers(10 * len(plan.steps))):
         schedule.next_step()
-    stream = SimulatedIq(Receiver(emitters, plan.sample_rate_hz, seed=seed), seconds, plan)
+    stream = SimulatedIq(receiver, seconds, plan, LOSSES_PER_S)
     surveys = Surveyor(plan.sample_rate_hz, "ci8").survey(stream.chunks(schedule))
     for window in RfScorer().score(surveys):
-        schedule.suspect(window.details["suspect_hz"])
+        schedule.suspect(window.suspect_hz or ())
         yield window
 
 

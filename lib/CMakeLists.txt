@@ -6,6 +6,7 @@ add_library(gnuradio-drodetect SHARED
     ble_demodulator.cc
     ble_starts.cc
     burst_finder.cc
+    cellular_finder.cc
     droneid_finder.cc
     dsss_demodulator.cc
     frame_finder_impl.cc

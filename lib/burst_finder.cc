@@ -107,6 +107,7 @@ void burst_finder::find(bool last, survey& result)
     const int scale = (d_view.bins + 127) / 128;
     d_reports_left = max_reports * scale;
     d_prefix_tests_left = max_prefix_tests;
+    d_signals.clear();
     d_floor.update();
     // Against digital silence, a signal's ratio to the floor would overflow.
     const float least_floor =
@@ -264,10 +265,10 @@ void burst_finder::report(const track& burst, survey& result)
                      0,
                      static_cast<double>(hidden)};
     if (could_be_ofdm(seen)) {
-        if (d_prefix_tests_left-- > 0)
-            seen.significance = test_prefix(d_view, seen);
-        else
+        if (d_prefix_tests_left-- <= 0)
             result.skipped++;
+        else if (const auto signal = test_prefix(d_view, seen))
+            seen = d_signals.emplace_back(*signal).seen;
     }
     result.observations.push_back(seen);
 }

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "noise_floor.h"
-
-#include <gnuradio/drodetect/survey.h>
+#include "ofdm_signal.h"
 
 #include <array>
 
@@ -21,6 +20,8 @@ public:
     explicit burst_finder(const spectrogram& view);
     void find(bool last, survey& result);
     void reset();
+    //! The last survey's bursts that have a cyclic prefix.
+    const std::vector<ofdm_signal>& signals() const { return d_signals; }
 
 private:
     static constexpr int reach = 12;
@@ -59,6 +60,7 @@ private:
     std::vector<float> d_inverse_floor, d_ratios, d_smoothed, d_background;
     std::vector<peak> d_peaks;
     std::vector<track> d_tracks;
+    std::vector<ofdm_signal> d_signals;
     int d_reports_left = 0;
     int d_prefix_tests_left = 0;
 };

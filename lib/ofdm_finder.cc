@@ -1,6 +1,8 @@
 #include "ofdm_finder.h"
 #include "vectorize.h"
 
+#include <volk/volk.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -9,10 +11,10 @@ namespace gr::drodetect
 namespace
 {
 
-constexpr int symbols_per_slice = 7;
+constexpr int comb_symbols = 7;
 constexpr int frames_per_slice = 120;
-constexpr int phases = 17;
-constexpr int symbol_starts[symbols_per_slice] = {0, 17, 34, 51, 69, 86, 103};
+constexpr int phases = 17; // In a symbol: a frame apart at 15 kHz, and half a frame at 30.
+constexpr int window_sizes[] = {4, 7};
 constexpr int group_bins = spectrogram::bins_per_group;
 // Of one group's coherence in noise: a Hann window leaves about five independent bins in eight.
 constexpr float noise_variance = 0.2f;
@@ -23,19 +25,62 @@ constexpr int max_emitters = 6;
 constexpr int max_hole_groups = 2;
 // Skirts and images are coherent too, but far weaker.
 constexpr double skirt_db = 14, ghost_db = 3;
-// In an idle LTE subframe, reference symbols come at least every fourth.
-constexpr int least_gap_symbols = 6;
+// Gaps are measured in spans of 71 us. An idle LTE subframe sends in at least every fourth.
+constexpr int span_frames = 17, least_gap_spans = 6;
 constexpr double gap_drop_db = 1.3;
 
+//! For each phase and group, the sum over seven symbols, less its mean over the phases.
 DRODETECT_VECTORIZE
-void sum_combs(float* __restrict combs, const float* __restrict coherence, int row)
+void sum_combs(cf32* __restrict combs, const cf32* __restrict coherence, const int* offsets,
+               const cf32* __restrict corrections, int groups)
 {
-    for (int i = 0; i < phases * row; i++) {
+    for (int phase = 0; phase < phases; phase++, offsets += comb_symbols) {
+        float* comb = reinterpret_cast<float*>(combs + phase * groups);
+        for (int i = 0; i < 2 * groups; i++) {
+            float sum = 0;
+#pragma GCC unroll 7
+            for (int symbol = 0; symbol < comb_symbols; symbol++)
+                sum += reinterpret_cast<const float*>(coherence + offsets[symbol])[i];
+            comb[i] = sum;
+        }
+    }
+#pragma GCC ivdep
+    for (int group = 0; group < groups; group++) {
+        float *comb = reinterpret_cast<float*>(combs + group), x = 0, y = 0;
+#pragma GCC unroll 17
+        for (int phase = 0; phase < phases; phase++)
+            x += comb[2 * phase * groups] / phases, y += comb[2 * phase * groups + 1] / phases;
+        const float cosine = corrections[group].real(), sine = corrections[group].imag();
+#pragma GCC unroll 17
+        for (int phase = 0; phase < phases; phase++, comb += 2 * groups) {
+            const float real = comb[0] - x, imag = comb[1] - y;
+            comb[0] = real * cosine - imag * sine, comb[1] = real * sine + imag * cosine;
+        }
+    }
+}
+
+//! The power of the sum of `size` groups from each one on, and its peak over the phases.
+template <int size>
+DRODETECT_VECTORIZE void window_powers(float* __restrict powers, float* __restrict peaks,
+                                       const cf32* __restrict combs, int groups)
+{
+    const float* parts = reinterpret_cast<const float*>(combs);
+    float* squares = powers + phases * groups;
+    for (int i = 0; i < 2 * phases * groups; i++) {
         float sum = 0;
 #pragma GCC unroll 7
-        for (int start : symbol_starts)
-            sum += coherence[start * row + i];
-        combs[i] = sum;
+        for (int next = 0; next < size; next++)
+            sum += parts[i + 2 * next];
+        squares[i] = sum * sum;
+    }
+    for (int i = 0; i < phases * groups; i++)
+        powers[i] = squares[2 * i] + squares[2 * i + 1];
+    for (int group = 0; group < groups; group++) {
+        float peak = 0;
+#pragma GCC unroll 17
+        for (int phase = 0; phase < phases; phase++)
+            peak = std::max(peak, powers[phase * groups + group]);
+        peaks[group] = peak;
     }
 }
 
@@ -66,16 +111,30 @@ float quantile(std::vector<float> values, double share)
 
 } // namespace
 
-ofdm_finder::ofdm_finder(const spectrogram& view) : d_view(view)
+ofdm_finder::ofdm_finder(const spectrogram& view, spacing carriers)
+    : d_view(view), d_spacing(carriers), d_step_frames(frames_per_slice / carriers),
+      d_powers(3 * phases * view.groups), d_peaks(view.groups)
 {
-    for (int size : {std::min(4, view.groups), 7})
+    for (int size : window_sizes)
         for (int low = 0; low + size <= view.groups; low++)
             d_windows.push_back({low, low + size});
+    for (int phase = 0; phase < phases; phase++)
+        for (int symbol = 0; symbol < comb_symbols; symbol++)
+            d_comb_offsets.push_back(frame_of(0, phase, symbol) * view.groups);
     // The lag is a whole number of samples. What it lacks turns the phase across the band.
-    const double lag_error_s = view.lag / view.sample_rate - 1 / carrier_spacing_hz;
+    const double lag_error_s =
+        view.lag / carriers / view.sample_rate - 1 / (carriers * carrier_spacing_hz);
     for (int group = 0; group < view.groups; group++)
-        d_lag_corrections.push_back(
-            std::polar<float>(1, -2 * M_PI * lag_error_s * view.offset_hz(group * group_bins)));
+        d_lag_corrections.push_back(std::polar<float>(
+            1, -2 * M_PI * lag_error_s * view.offset_hz((group + 0.5) * group_bins)));
+}
+
+//! The frame nearest to a symbol's prefix.
+int ofdm_finder::frame_of(int slice, int phase, int symbol) const
+{
+    const int divisor = comb_symbols * d_spacing;
+    return slice * d_step_frames +
+           (phase * comb_symbols + symbol * frames_per_slice + divisor / 2) / divisor;
 }
 
 cf32* ofdm_finder::combs(int slice, int phase)
@@ -83,47 +142,62 @@ cf32* ofdm_finder::combs(int slice, int phase)
     return &d_combs[(slice * phases + phase) * d_view.groups];
 }
 
+void ofdm_finder::fold(int slice)
+{
+    sum_combs(combs(slice, 0), d_view.coherence(d_spacing, slice * d_step_frames),
+              d_comb_offsets.data(), d_lag_corrections.data(), d_view.groups);
+    if (d_spacing == khz30 && slice > 0)
+        volk_32fc_x2_add_32fc(combs(slice - 1, 0), combs(slice - 1, 0), combs(slice, 0),
+                              phases * d_view.groups);
+}
+
 void ofdm_finder::test_slice(int slice)
 {
     const int groups = d_view.groups;
-    cf32* comb = combs(slice, 0);
-    sum_combs(reinterpret_cast<float*>(comb),
-              reinterpret_cast<const float*>(d_view.coherence(slice * frames_per_slice)),
-              2 * groups);
-    for (int group = 0; group < groups; group++) {
-        cf32 mean = 0;
-        for (int phase = 0; phase < phases; phase++)
-            mean += comb[phase * groups + group];
-        mean /= phases;
-        for (int phase = 0; phase < phases; phase++)
-            comb[phase * groups + group] =
-                (comb[phase * groups + group] - mean) * d_lag_corrections[group];
-    }
     for (std::size_t window = 0; window < d_windows.size(); window++) {
         const auto [low, high] = d_windows[window];
-        prefix best;
-        float powers[phases], total = 0;
-        for (int phase = 0; phase < phases; phase++) {
-            const cf32* row = comb + phase * groups;
-            const cf32 sum = std::accumulate(row + low, row + high, cf32{});
-            total += powers[phase] = std::norm(sum);
-            if (powers[phase] > best.significance)
-                best = {powers[phase], phase, sum};
-        }
+        if (low == 0)
+            (high == window_sizes[0] ? window_powers<window_sizes[0]>
+                                     : window_powers<window_sizes[1]>)(d_powers.data(),
+                                                                       d_peaks.data(),
+                                                                       combs(slice, 0), groups);
+        const float noise = noise_variance * comb_symbols * d_spacing * (high - low);
+        prefix& best = d_prefixes[slice * d_windows.size() + window] = {};
+        if (d_peaks[low] < silent_slice_significance * noise)
+            continue;
+        while (d_powers[best.phase * groups + low] < d_peaks[low])
+            best.phase++;
+        const auto sum_at = [&](int step) {
+            const cf32* row = combs(slice, (best.phase + step) % phases);
+            return std::accumulate(row + d_windows[window].low, row + d_windows[window].high,
+                                   cf32{});
+        };
+        best.sum = sum_at(0);
         // Narrow signals scatter the sums more than noise does, and the other phases show how much.
-        const float others = total - powers[best.phase] - powers[(best.phase + 1) % phases] -
-                             powers[(best.phase + phases - 1) % phases];
-        best.significance /=
-            std::max(others / (phases - 3), noise_variance * symbols_per_slice * (high - low));
-        d_prefixes[slice * d_windows.size() + window] = best;
+        const int others = phases - 1 - 2 * d_spacing;
+        cf32 mean = 0;
+        float scatter = 0;
+        for (int step = d_spacing + 1; step < phases - d_spacing; step++) {
+            const cf32 sum = sum_at(step);
+            mean += sum / float(others);
+            scatter += std::norm(sum) / others;
+        }
+        best.significance = d_peaks[low] / std::max(scatter - std::norm(mean), noise);
     }
 }
 
 void ofdm_finder::find(survey& result)
 {
-    d_slices = d_view.coherent_frames() / frames_per_slice;
-    d_combs.resize(d_slices * phases * d_view.groups);
+    d_signals.clear();
+    const int steps = d_view.coherent_frames() / d_step_frames;
+    d_slices = steps + 1 - d_spacing;
+    if (d_slices <= 0 || d_windows.empty())
+        return;
+    // A window that starts in the last groups reads on, and is not used.
+    d_combs.resize(steps * phases * d_view.groups + window_sizes[1]);
     d_prefixes.resize(d_slices * d_windows.size());
+    for (int step = 0; step < steps; step++)
+        fold(step);
     std::vector<double> evidence(d_windows.size());
     for (int slice = 0; slice < d_slices; slice++) {
         test_slice(slice);
@@ -148,14 +222,17 @@ void ofdm_finder::find(survey& result)
         double power = 0;
         for (int bin = bins.low; bin < bins.high; bin++)
             power += std::pow(10, (level_to_db(levels[bin]) + level_bias_db) / 10);
-        source.seen = {waveform::ofdm,
-                       d_view.time_of_frame(source.slices.front() * frames_per_slice),
-                       source.slices.size() * frames_per_slice * d_view.frame_s,
+        const float on_air_level =
+            std::accumulate(levels.data() + bins.low, levels.data() + bins.high, 0.0f) /
+            (bins.high - bins.low);
+        source.seen = {d_spacing == khz15 ? waveform::ofdm : waveform::ofdm_30khz,
+                       d_view.time_of_frame(source.slices.front() * d_step_frames),
+                       source.slices.size() * d_step_frames * d_view.frame_s,
                        d_view.offset_hz((bins.low + bins.high - 1) / 2.0),
                        (bins.high - bins.low) * d_view.bin_hz,
                        power_to_db(power),
-                       evidence[window],
-                       static_cast<double>(count_gaps(source, bins))};
+                       evidence[window] / d_spacing, // Overlapping slices count a symbol twice.
+                       static_cast<double>(count_gaps(source, bins, on_air_level))};
         emitters.push_back(source);
         for (std::size_t other = 0; other < d_windows.size(); other++)
             if (d_windows[other].low < groups.high && groups.low < d_windows[other].high)
@@ -163,8 +240,23 @@ void ofdm_finder::find(survey& result)
     }
     for (const emitter& source : emitters)
         if (std::none_of(emitters.begin(), emitters.end(),
-                         [&](const emitter& other) { return is_ghost_of(source, other); }))
+                         [&](const emitter& other) { return is_ghost_of(source, other); })) {
             result.observations.push_back(source.seen);
+            d_signals.push_back(timed(source));
+        }
+}
+
+ofdm_signal ofdm_finder::timed(const emitter& source) const
+{
+    const int slice =
+        *std::max_element(source.slices.begin(), source.slices.end(), [&](int one, int other) {
+            return prefix_at(one, source.window).significance <
+                   prefix_at(other, source.window).significance;
+        });
+    const prefix& clearest = prefix_at(slice, source.window);
+    return {source.seen, d_spacing,
+            d_view.middle_sample(slice * d_step_frames + double(clearest.phase) / d_spacing),
+            std::arg(clearest.sum) / (2 * M_PI)};
 }
 
 ofdm_finder::band ofdm_finder::coherent_groups(const emitter& source)
@@ -179,7 +271,7 @@ ofdm_finder::band ofdm_finder::coherent_groups(const emitter& source)
     const band seed = d_windows[source.window];
     const auto peak = std::max_element(coherence.begin() + seed.low, coherence.begin() + seed.high);
     const float deviation =
-        std::sqrt(noise_variance / 2 * symbols_per_slice * source.slices.size());
+        std::sqrt(noise_variance / 2 * comb_symbols * d_spacing * d_spacing * source.slices.size());
     const float least = std::max(0.3f * *peak, 2.5f * deviation);
     const auto extend = [&](int direction) {
         int edge = peak - coherence.begin();
@@ -202,18 +294,18 @@ std::vector<float> ofdm_finder::mean_levels(const emitter& source, band groups)
     std::vector<std::pair<float, int>> symbols;
     for (int slice : source.slices) {
         const prefix& timing = prefix_at(slice, source.window);
-        for (int start : symbol_starts) {
-            const int frame = slice * frames_per_slice + timing.phase + start;
+        for (int symbol = 0; symbol < comb_symbols * d_spacing; symbol++) {
+            const int frame = frame_of(slice, timing.phase, symbol);
             cf32 sum = 0;
             for (int group = groups.low; group < groups.high; group++)
-                sum += d_view.coherence(frame)[group] * d_lag_corrections[group];
+                sum += d_view.coherence(d_spacing, frame)[group] * d_lag_corrections[group];
             symbols.emplace_back(-(sum * std::conj(timing.sum)).real() / std::abs(timing.sum),
                                  frame);
         }
     }
     std::sort(symbols.begin(), symbols.end());
     symbols.resize(symbols.size() * 3 / 5);
-    constexpr int frames = spectrogram::frames_per_lag;
+    const int frames = spectrogram::frames_per_lag / d_spacing;
     std::vector<float> levels(d_view.bins);
     for (const auto& symbol : symbols)
         add_levels(levels.data(), d_view.levels(symbol.second), frames, d_view.bins);
@@ -269,31 +361,23 @@ ofdm_finder::band ofdm_finder::sharpen(band groups, const std::vector<float>& le
     return sharp.high > sharp.low ? sharp : outer;
 }
 
-int ofdm_finder::count_gaps(const emitter& source, band bins) const
+//! A gap is a run of quiet spans that reaches well into a slice without any prefix.
+int ofdm_finder::count_gaps(const emitter& source, band bins, float on_air_level) const
 {
     const int width = bins.high - bins.low;
-    std::vector<float> symbols, on_air;
-    for (int slice = 0; slice < d_slices; slice++)
-        for (int start : symbol_starts) {
-            const level* first = d_view.levels(slice * frames_per_slice + start) + bins.low;
-            symbols.push_back(sum_levels(first, phases, d_view.bins, width) /
-                              (levels_per_db * phases * width));
-        }
-    for (int slice : source.slices)
-        on_air.insert(on_air.end(), symbols.begin() + slice * symbols_per_slice,
-                      symbols.begin() + (slice + 1) * symbols_per_slice);
-    const float quiet_db = quantile(on_air, 0.5) - gap_drop_db;
-
-    // A gap is a run of quiet symbols that reaches well into a slice without any prefix.
+    const double quiet_sum = (on_air_level - gap_drop_db * levels_per_db) * span_frames * width;
+    const int spans = d_slices * d_step_frames / span_frames;
     int gaps = 0, run = 0, silent = 0;
-    for (std::size_t symbol = 0; symbol <= symbols.size(); symbol++) {
-        if (symbol < symbols.size() && symbols[symbol] < quiet_db) {
+    for (int span = 0; span <= spans; span++) {
+        const int frame = span * span_frames;
+        if (span < spans && sum_levels(d_view.levels(frame) + bins.low, span_frames, d_view.bins,
+                                       width) < quiet_sum) {
             run++;
-            silent += prefix_at(symbol / symbols_per_slice, source.window).significance <
-                      silent_slice_significance;
+            const int slice = (frame + span_frames / 2) / d_step_frames;
+            silent += prefix_at(slice, source.window).significance < silent_slice_significance;
             continue;
         }
-        gaps += run >= least_gap_symbols && silent >= least_gap_symbols / 2;
+        gaps += run >= least_gap_spans && silent >= least_gap_spans / 2;
         run = silent = 0;
     }
     return gaps;

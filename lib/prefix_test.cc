@@ -39,7 +39,7 @@ bool could_be_ofdm(const observation& burst)
     return burst.width_hz >= 0.95e6 && burst.duration_s >= 0.33e-3 && burst.duration_s <= 1.9e-3;
 }
 
-double test_prefix(const spectrogram& view, const observation& burst)
+std::optional<ofdm_signal> test_prefix(const spectrogram& view, observation burst)
 {
     const volk::vector<cf32> taps = band_pass(view, burst);
     const auto filtered = [&](int sample) {
@@ -55,7 +55,7 @@ double test_prefix(const spectrogram& view, const observation& burst)
                        view.lag;
     const int count = (end - first) / step;
     if (count < 3 * phases)
-        return 0;
+        return {};
 
     // A sample of the envelope turns most bursts away for a fraction of the cost.
     double second_moment = 0, fourth_moment = 0;
@@ -67,7 +67,7 @@ double test_prefix(const spectrogram& view, const observation& burst)
     }
     const double kurtosis = envelope_samples * fourth_moment / (second_moment * second_moment);
     if (!(kurtosis >= least_kurtosis && kurtosis <= greatest_kurtosis))
-        return 0;
+        return {};
 
     std::array<cf32, phases> products{};
     std::array<float, phases> powers{};
@@ -79,7 +79,7 @@ double test_prefix(const spectrogram& view, const observation& burst)
     }
     const cf32 mean = std::accumulate(products.begin(), products.end(), cf32{}) / float(phases);
 
-    std::array<float, phases> coherences;
+    std::array<float, phases> coherences, angles;
     for (int phase = 0; phase < phases; phase++) {
         cf32 sum = 0;
         float power = 0;
@@ -88,6 +88,7 @@ double test_prefix(const spectrogram& view, const observation& burst)
             power += powers[i % phases];
         }
         coherences[phase] = std::abs(sum) / power;
+        angles[phase] = std::arg(sum);
     }
     const int best = std::max_element(coherences.begin(), coherences.end()) - coherences.begin();
     double elsewhere = 0;
@@ -96,10 +97,13 @@ double test_prefix(const spectrogram& view, const observation& burst)
     const double coherence = std::min(coherences[best], 0.99f);
 
     const double independent_samples = burst.width_hz * prefix_s * count / phases;
-    const double significance = -independent_samples * std::log(1 - coherence * coherence);
-    return significance >= least_significance && coherence * coherence >= least_contrast * elsewhere
-               ? significance
-               : 0;
+    burst.significance = -independent_samples * std::log(1 - coherence * coherence);
+    if (burst.significance < least_significance ||
+        coherence * coherence < least_contrast * elsewhere)
+        return {};
+    const double lag_error_s = view.lag / view.sample_rate - 1 / carrier_spacing_hz;
+    return ofdm_signal{burst, khz15, first + (best + prefix_phases / 2) * step + taps.size() / 2,
+                       -angles[best] / (2 * M_PI) - lag_error_s * burst.offset_hz};
 }
 
 } // namespace gr::drodetect

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "spectrogram.h"
+#include "ofdm_signal.h"
 
-#include <gnuradio/drodetect/survey.h>
+#include <optional>
 
 namespace gr::drodetect
 {
@@ -10,7 +10,7 @@ namespace gr::drodetect
 //! Whether a narrow burst has the width and length of OcuSync's control packets.
 bool could_be_ofdm(const observation& burst);
 
-//! The significance of a 15 kHz OFDM cyclic prefix in a narrow burst, or 0 if it has none.
-double test_prefix(const spectrogram& view, const observation& burst);
+//! A narrow burst with the significance of its 15 kHz cyclic prefix, if it has one.
+std::optional<ofdm_signal> test_prefix(const spectrogram& view, observation burst);
 
 } // namespace gr::drodetect

@@ -1,5 +1,6 @@
 #define BOOST_TEST_MODULE finders
 #include "burst_finder.h"
+#include "cellular_finder.h"
 #include "droneid_finder.h"
 #include "line_finder.h"
 #include "ofdm_finder.h"
@@ -33,6 +34,20 @@ samples droneid(int second_root)
     auto rows = random_rows(9, 601);
     rows[3] = zadoff_chu(600, 601), rows[5] = zadoff_chu(second_root, 601);
     return ofdm(rows);
+}
+
+//! What the wide finder and then the cellular one report of these symbols, 3.21 MHz up.
+std::vector<observation> examined(const std::vector<samples>& rows, spacing carriers)
+{
+    samples air = noise(0.008);
+    add(air, ofdm(rows, carriers * 15e3), 0.77e-3, 3.21e6, rows[0].size() * carriers * 15e3, 10);
+    spectrogram view(rate_hz, sample_format::cf32);
+    view.push(air.data(), air.size());
+    ofdm_finder finder(view, carriers);
+    survey result;
+    finder.find(result);
+    cellular_finder(view, carriers).find(finder.signals(), result);
+    return result.observations;
 }
 
 } // namespace
@@ -151,4 +166,53 @@ BOOST_AUTO_TEST_CASE(video_at_another_line_rate_is_not_reported)
     samples air = noise(0.02);
     add(air, fm_video(0.02, 16500, 6e6), 0, 0, 6e6, 15);
     BOOST_TEST(found_by<line_finder>(air).empty());
+}
+
+BOOST_AUTO_TEST_CASE(each_spacing_is_found_only_by_its_own_finder)
+{
+    const auto seen = examined(random_rows(28, 301), khz30);
+    BOOST_REQUIRE_EQUAL(seen.size(), 1);
+    BOOST_CHECK(seen[0].kind == waveform::ofdm_30khz);
+    BOOST_CHECK_SMALL(seen[0].width_hz - 9e6, 0.4e6);
+    samples air = noise(0.008);
+    add(air, ofdm(random_rows(200, 301), 30e3), 0, 0, 9e6, 30);
+    BOOST_TEST(found_by<ofdm_finder>(air).empty());
+}
+
+BOOST_AUTO_TEST_CASE(lte_is_known_by_its_synchronisation_signal)
+{
+    auto rows = random_rows(35, 601);
+    const samples sync = zadoff_chu(29, 63);
+    std::copy(sync.begin(), sync.end(), rows[20].begin() + 269);
+    const auto seen = examined(rows, khz15);
+    BOOST_REQUIRE_EQUAL(seen.size(), 2);
+    BOOST_CHECK(seen[1].kind == waveform::cellular);
+    BOOST_CHECK_SMALL(seen[1].offset_hz - 3.21e6, 0.1e6);
+}
+
+BOOST_AUTO_TEST_CASE(a_wide_reference_of_the_same_slope_is_not_lte)
+{
+    auto rows = random_rows(35, 601);
+    rows[20] = zadoff_chu(277, 601); // 277 / 601 is 29 / 63 to a tenth of a percent.
+    BOOST_TEST(examined(rows, khz15).size() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(v2x_needs_all_four_of_its_references)
+{
+    auto rows = random_rows(13, 401);
+    for (int symbol : {2, 5, 8})
+        rows[symbol] = zadoff_chu(17 * symbol, 401);
+    BOOST_TEST(examined(rows, khz15).size() == 1);
+    rows[11] = zadoff_chu(99, 401);
+    BOOST_TEST(examined(rows, khz15).size() == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_comb_is_5g_after_data_but_may_be_a_preamble_before_it)
+{
+    for (auto [symbol, reports] : {std::pair{2, 1u}, {11, 2u}}) {
+        auto rows = random_rows(14, 300);
+        for (int carrier = 0; carrier < 300; carrier++)
+            rows[symbol][carrier] *= carrier % 2 ? std::sqrt(2.0f) : 0;
+        BOOST_TEST(examined(rows, khz30).size() == reports);
+    }
 }

@@ -1,6 +1,8 @@
 #include "spectrogram.h"
 #include "vectorize.h"
 
+#include <volk/volk.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -11,6 +13,7 @@ namespace
 
 constexpr double wanted_bin_hz = 156.25e3;
 constexpr int max_lags = spectrogram::lags_per_survey + spectrogram::lags_kept;
+constexpr int half_frames = spectrogram::frames_per_lag / 2;
 // Keeps digital silence out of logarithms and divisions.
 constexpr float least_power = 1e-24f;
 // Larger samples would overflow the powers. They, and NaN, count as silence.
@@ -58,7 +61,9 @@ void taper_frames(float* __restrict out, const float* __restrict in, const float
                   int bins, int lag)
 {
     for (int frame = 0; frame < spectrogram::frames_per_lag; frame++, out += 2 * bins) {
-        const float* source = in + 2 * ((frame * lag + 8) / spectrogram::frames_per_lag);
+        const float* source =
+            in + 2 * ((frame % half_frames * lag + 8) / spectrogram::frames_per_lag +
+                      frame / half_frames * (lag / 2));
         for (int i = 0; i < 2 * bins; i++)
             out[i] = source[i] * taper[i];
     }
@@ -89,41 +94,65 @@ void average_tile(float* __restrict out, const float* __restrict power, int bins
     }
 }
 
-// Compilers make poor work of sums across lanes. Four lanes suit SSE and NEON alike.
-using lanes = float __attribute__((vector_size(16), may_alias));
+// Compilers make poor work of sums across lanes. Vectors go by reference, as the ABI for passing
+// them depends on AVX.
+using lanes = float __attribute__((vector_size(32), may_alias, aligned(4)));
 
-inline lanes pair_sums(lanes a, lanes b)
+#define DRODETECT_INLINE inline __attribute__((always_inline))
+
+//! Adds neighbouring lanes: in each half, two sums from `a`, then two from `b`.
+DRODETECT_INLINE void add_pairs(lanes& a, const lanes& b)
 {
-    return lanes{a[0], a[2], b[0], b[2]} + lanes{a[1], a[3], b[1], b[3]};
+    a = __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
+        __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
 }
 
-inline lanes sum_each(const lanes (&v)[4])
+//! Leaves the sum of each vector in the lanes of the first.
+DRODETECT_INLINE void sum_each(lanes (&v)[8])
 {
-    return pair_sums(pair_sums(v[0], v[1]), pair_sums(v[2], v[3]));
+    add_pairs(v[0], v[1]), add_pairs(v[2], v[3]), add_pairs(v[0], v[2]);
+    add_pairs(v[4], v[5]), add_pairs(v[6], v[7]), add_pairs(v[4], v[6]);
+    v[0] = __builtin_shufflevector(v[0], v[4], 0, 1, 2, 3, 8, 9, 10, 11) +
+           __builtin_shufflevector(v[0], v[4], 4, 5, 6, 7, 12, 13, 14, 15);
 }
 
-//! Four groups at a time. Each group is four vectors of two bins.
+//! Eight groups at a time. Each group is two vectors of four bins.
 DRODETECT_VECTORIZE
-void correlate_groups(lanes* __restrict coherence, lanes* __restrict powers,
-                      const lanes* __restrict powers_before, const lanes* __restrict now,
-                      const lanes* __restrict before, int groups)
+void sum_powers(lanes* __restrict powers, const lanes* __restrict spectra, int groups)
 {
-    for (int quad = 0; quad < groups / 4; quad++) {
-        lanes power[4]{}, real[4]{}, imag[4]{};
-#pragma GCC unroll 16
-        for (int i = 0; i < 16; i++) {
-            const lanes a = now[16 * quad + i], b = before[16 * quad + i];
-            power[i / 4] += a * a;
-            real[i / 4] += a * b;
-            imag[i / 4] += a * lanes{b[1], b[0], b[3], b[2]};
+    for (int eight = 0; eight < groups / 8; eight++, spectra += 16) {
+        lanes sums[8];
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++)
+            sums[i] = spectra[2 * i] * spectra[2 * i] + spectra[2 * i + 1] * spectra[2 * i + 1];
+        sum_each(sums);
+        powers[eight] = sums[0] + least_power;
+    }
+}
+
+//! Four groups at a time, which give a vector of real and imaginary parts.
+DRODETECT_VECTORIZE
+void correlate_groups(lanes* __restrict coherence, const lanes* __restrict now,
+                      const lanes* __restrict before, const float* __restrict powers,
+                      const float* __restrict powers_before, int groups)
+{
+    using quad = float __attribute__((vector_size(16), may_alias, aligned(4)));
+    for (int group = 0; group < groups; group += 4) {
+        lanes sums[8]{};
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++) {
+            const lanes a = now[2 * group + i], b = before[2 * group + i];
+            sums[i / 2 * 2] += a * b;
+            sums[i / 2 * 2 + 1] += a * __builtin_shufflevector(b, b, 1, 0, 3, 2, 5, 4, 7, 6);
         }
-        for (lanes& parts : imag)
-            parts *= lanes{-1, 1, -1, 1};
-        powers[quad] = sum_each(power) + least_power;
-        const lanes scale = 2 / (powers[quad] + powers_before[quad]);
-        const lanes x = scale * sum_each(real), y = scale * sum_each(imag);
-        coherence[2 * quad] = lanes{x[0], y[0], x[1], y[1]};
-        coherence[2 * quad + 1] = lanes{x[2], y[2], x[3], y[3]};
+#pragma GCC unroll 4
+        for (int i = 1; i < 8; i += 2)
+            sums[i] *= lanes{-1, 1, -1, 1, -1, 1, -1, 1};
+        sum_each(sums);
+        const quad scale = 2 / (*reinterpret_cast<const quad*>(powers + group) +
+                                *reinterpret_cast<const quad*>(powers_before + group));
+        coherence[group / 4] =
+            sums[0] * __builtin_shufflevector(scale, scale, 0, 0, 1, 1, 2, 2, 3, 3);
     }
 }
 
@@ -144,11 +173,14 @@ spectrogram::spectrogram(double rate, sample_format format)
       d_format(format), d_fft(bins, frames_per_lag), d_taper(2 * bins),
       d_power(frames_per_lag * bins), d_samples(max_lags * lag + bins),
       d_levels((max_lags + 1) * frames_per_lag * bins),
-      d_tiles(max_lags * frames_per_lag / frames_per_tile * bins),
-      d_coherence(max_lags * frames_per_lag * groups)
+      d_tiles(max_lags * frames_per_lag / frames_per_tile * bins)
 {
+    for (int i = 0; i < half_frames * groups; i++)
+        d_odd_sample_turns.push_back(std::polar<float>(
+            1, -2 * M_PI * (lag % 2) * offset_hz((i % groups + 0.5) * bins_per_group) / rate));
     for (int i = 0; i < 2; i++) {
         d_spectra[i].resize(frames_per_lag * bins);
+        d_coherence[i].resize(max_lags * frames_per_lag * groups);
         d_group_power[i].resize(frames_per_lag * groups);
     }
     const double scale = 1 / (bins * std::sqrt(3.0 / 8));
@@ -194,12 +226,24 @@ void spectrogram::transform_next_lag()
     // The receiver's DC spike would drown the two groups beside it.
     for (int frame = 0; frame < frames_per_lag; frame++)
         std::fill_n(&d_spectra[now][frame * bins + bins / 2 - 1], 3, cf32{});
-    // The first lag has no predecessor, and the second overwrites what it writes here.
-    const int earlier_frame = std::max(0, frames() - frames_per_lag);
-    correlate_groups(as_lanes(&d_coherence[earlier_frame * groups]),
-                     as_lanes(d_group_power[now].data()), as_lanes(d_group_power[before].data()),
-                     as_lanes(d_spectra[now].data()), as_lanes(d_spectra[before].data()),
-                     frames_per_lag * groups);
+    sum_powers(as_lanes(d_group_power[now].data()), as_lanes(d_spectra[now].data()),
+               frames_per_lag * groups);
+    // Frames from `first` on, with those `distance` before them. The first lag has no predecessor,
+    // and what it writes is overwritten.
+    const auto correlate = [&](volk::vector<cf32>& coherence, int first, int distance) {
+        const int source = first < distance ? before : now;
+        const int earlier = (first - distance + frames_per_lag) % frames_per_lag;
+        cf32* out = &coherence[std::max(0, frames() + first - distance) * groups];
+        correlate_groups(as_lanes(out), as_lanes(&d_spectra[now][first * bins]),
+                         as_lanes(&d_spectra[source][earlier * bins]),
+                         &d_group_power[now][first * groups],
+                         &d_group_power[source][earlier * groups], distance * groups);
+        return out;
+    };
+    correlate(d_coherence[0], 0, frames_per_lag);
+    cf32* across = correlate(d_coherence[1], 0, half_frames);
+    volk_32fc_x2_multiply_32fc(across, across, d_odd_sample_turns.data(), half_frames * groups);
+    correlate(d_coherence[1], half_frames, half_frames);
     d_lags++;
 }
 
@@ -210,7 +254,8 @@ void spectrogram::advance()
     drop_front(d_samples, lags * lag, d_sample_count);
     drop_front(d_levels, frames_dropped * bins, frames() * bins);
     drop_front(d_tiles, frames_dropped / frames_per_tile * bins, tiles() * bins);
-    drop_front(d_coherence, frames_dropped * groups, coherent_frames() * groups);
+    for (auto& coherence : d_coherence)
+        drop_front(coherence, frames_dropped * groups, frames() * groups);
     d_sample_count -= lags * lag;
     d_dropped += lags * lag;
     d_lags = lags_kept;

@@ -16,6 +16,8 @@ constexpr double carrier_spacing_hz = 15e3;
 //! ...and with their cyclic prefixes send seven symbols in half a millisecond.
 constexpr double symbol_s = 0.5e-3 / 7;
 constexpr double prefix_s = 4.7e-6;
+//! DJI's O4 doubles the spacing, as 5G does, and so halves the symbol and its prefix.
+enum spacing { khz15 = 1, khz30 = 2 };
 
 //! A level is a logarithm of power, in sixteenths of an octave.
 using level = std::uint16_t;
@@ -78,8 +80,12 @@ public:
     const level* levels(int frame) const { return &d_levels[frame * bins]; }
     //! Mean power of eight frames.
     const float* tile(int index) const { return &d_tiles[index * bins]; }
-    //! For each group of bins, the correlation coefficient of a frame with the one a lag later.
-    const cf32* coherence(int frame) const { return &d_coherence[frame * groups]; }
+    //! For each group of bins, the correlation coefficient of a frame with the one a lag later,
+    //! or half a lag later for 30 kHz.
+    const cf32* coherence(spacing carriers, int frame) const
+    {
+        return &d_coherence[carriers == khz30][frame * groups];
+    }
 
 private:
     void transform_next_lag();
@@ -90,11 +96,13 @@ private:
     volk::vector<cf32> d_spectra[2];
     volk::vector<float> d_group_power[2];
     volk::vector<float> d_power;
+    //! The halves of an odd lag differ by a sample. This takes that out of half a lag's coherence.
+    volk::vector<cf32> d_odd_sample_turns;
 
     volk::vector<cf32> d_samples;
     volk::vector<level> d_levels;
     volk::vector<float> d_tiles;
-    volk::vector<cf32> d_coherence;
+    volk::vector<cf32> d_coherence[2];
     int d_sample_count = 0;
     int d_lags = 0;
     int d_first_new_frame = 0;

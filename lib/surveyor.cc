@@ -1,4 +1,5 @@
 #include "burst_finder.h"
+#include "cellular_finder.h"
 #include "droneid_finder.h"
 #include "line_finder.h"
 #include "ofdm_finder.h"
@@ -34,8 +35,10 @@ std::vector<double> survey::values() const
 
 struct surveyor::state {
     state(double sample_rate, sample_format format, double center_hz)
-        : format(format), center_hz(center_hz), view(sample_rate, format), bursts(view), ofdm(view),
-          droneid(view), lines(view)
+        : format(format), center_hz(center_hz), view(sample_rate, format),
+          bursts(view), ofdm{ofdm_finder(view, khz15), ofdm_finder(view, khz30)},
+          cellular{cellular_finder(view, khz15), cellular_finder(view, khz30)}, droneid(view),
+          lines(view)
     {
     }
 
@@ -46,13 +49,17 @@ struct surveyor::state {
         open.end_s = now_s();
         open.center_hz = center_hz;
         open.sample_rate_hz = view.sample_rate;
-        // These two leave nothing over from the survey before.
+        // These leave nothing over from the survey before.
         if (view.frames() > view.first_new_frame()) {
-            ofdm.find(open);
+            for (int i = 0; i < 2; i++) {
+                ofdm[i].find(open);
+                cellular[i].find(ofdm[i].signals(), open);
+            }
             lines.find(open);
         }
         if (view.frames() > 0) {
             bursts.find(last, open);
+            cellular[0].find(bursts.signals(), open);
             droneid.find(last, open);
         }
         for (observation& seen : open.observations)
@@ -67,7 +74,8 @@ struct surveyor::state {
     double center_hz;
     spectrogram view;
     burst_finder bursts;
-    ofdm_finder ofdm;
+    ofdm_finder ofdm[2];
+    cellular_finder cellular[2];
     droneid_finder droneid;
     line_finder lines;
     std::optional<welch> psd;
@@ -130,6 +138,8 @@ void surveyor::interrupt()
     s.origin_s = s.now_s();
     s.view.reset();
     s.bursts.reset();
+    for (cellular_finder& finder : s.cellular)
+        finder.reset();
     s.droneid.reset();
 }
 

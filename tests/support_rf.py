@@ -3,10 +3,12 @@
 Nothing here uses the scene simulator, so the detector is not only checked against its habits.
 """
 
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
+import scipy.fft
 import scipy.signal
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.rf_scorer import RfScorer
@@ -37,6 +39,26 @@ def real_droneid(data, rate=RATE):
     return resampled(shifted(burst, -2.1e6, from_hz), from_hz, rate), 9e6
 
 
+def real_cellular(data, name, rate=RATE):
+    """An LTE cell or one V2X packet, and its width."""
+    samples, from_hz = read_capture(data / f"cellular/{name}.sigmf-meta")
+    if samples.dtype == np.int8:
+        samples = samples.astype(np.float32).view(np.complex64).ravel()
+    width_hz = {"lte": 18e6, "v2x-qc9150": 3.6e6, "v2x-cmw500": 1.8e6}[name]
+    return resampled(
+        samples[: None if name == "lte" else round(1e-3 * from_hz)], from_hz, rate
+    ), width_hz
+
+
+def on_subframes(packet, seconds, per_second, *, spread_hz=0.0, rate=RATE, seed=0):
+    """A packet again and again, at random places on a 1 ms grid."""
+    rng, length = np.random.default_rng(seed), round(1e-3 * rate)
+    signal = np.zeros((round(seconds * 1e3), length), np.complex64)
+    for row in rng.choice(len(signal), round(seconds * per_second), replace=False):
+        signal[row] = shifted(packet, rng.uniform(-spread_hz, spread_hz), rate)[:length]
+    return signal.ravel()
+
+
 def real_fpv(data, rate=RATE):
     """20 ms of the capture, and its width."""
     samples, from_hz = read_capture(data / "rf/drone/analog-fpv.sigmf-meta")
@@ -62,6 +84,12 @@ def surveys_of(samples, rate=RATE, center_hz=None):
 def links_in(samples, rate=RATE, center_hz=None):
     """By family."""
     return links_of(surveys_of(samples, rate, center_hz))
+
+
+def links_by_tuning(samples, rate=RATE, centers_hz=(0, 2440e6, 5900e6)):
+    """The same samples as if from each tuning; 0 is unknown."""
+    surveys = surveys_of(samples, rate)
+    return [links_of([replace(s, center_hz=hz) for s in surveys]) for hz in centers_hz]
 
 
 def links_of(surveys, **options):
@@ -91,13 +119,56 @@ def fm_video(
 
 def ofdm(symbols, carriers, *, spacing_hz=15e3, rate=RATE, seed=0):
     """QPSK with LTE's normal prefixes, scaled to the spacing."""
-    rng = np.random.default_rng(seed)
-    grid = np.zeros((symbols, 2048), complex)
-    grid[:, np.arange(carriers) - carriers // 2] = 1j ** rng.integers(4, size=(symbols, carriers))
+    return modulated(qpsk(symbols, carriers, seed), spacing_hz, rate)
+
+
+def qpsk(symbols, carriers, seed=0):
+    return 1j ** np.random.default_rng(seed).integers(4, size=(symbols, carriers))
+
+
+def modulated(values, spacing_hz, rate=RATE):
+    """`values` is [symbols, carriers]. The middle carrier is left out."""
+    grid = np.zeros((len(values), 2048), np.complex64)
+    grid[:, np.arange(values.shape[1]) - values.shape[1] // 2] = values
     grid[:, 0] = 0
-    rows = np.fft.ifft(grid)
+    rows = scipy.fft.ifft(grid)
     parts = [np.r_[row[-(144 if n % 7 else 160) :], row] for n, row in enumerate(rows)]
     return resampled(np.concatenate(parts), 2048 * spacing_hz, rate)
+
+
+def lte_tdd(seconds, carriers=601, root=25, rate=RATE):
+    """Fully loaded, so that only its synchronisation signal tells it from OcuSync."""
+    grid, n = qpsk(round(seconds * 14e3), carriers), np.arange(63)
+    middle = carriers // 2
+    grid[16::70, middle - 36 : middle + 37] = np.pad(
+        np.exp(-1j * np.pi * root * n * (n + 1) / 63), 5
+    )
+    grid[np.isin(np.arange(len(grid)) % 70, range(24, 42))] = 0
+    return modulated(grid, 15e3, rate)
+
+
+def new_radio(seconds, carriers=289, *, sync=True, references=True, symbols_on=52, rate=RATE):
+    """5G at 30 kHz, on for the first symbols of every five slots."""
+    grid, x = qpsk(round(seconds * 28e3), carriers), [0, 1, 1, 0, 1, 1, 1]
+    while len(x) < 127:
+        x.append(x[-3] ^ x[-7])
+    if references:
+        grid[2::14, 1::2] = grid[11::14, 1::2] = 0
+    if sync:
+        grid[212::560, 10:137] = 1 - 2 * np.roll(x, -43)
+    grid[np.arange(len(grid)) % 70 >= symbols_on] = 0
+    return modulated(grid, 30e3, rate)
+
+
+def o4(seconds, width_hz, *, symbols=15, rate=RATE):
+    """After the published measurements: a burst every 2.4985 ms, its first 50 us not OFDM."""
+    frames, length = round(seconds / 2.4985e-3), round(2.4985e-3 * rate)
+    bursts = [
+        ofdm(symbols - 1, round(width_hz / 30e3), spacing_hz=30e3, rate=rate, seed=n)
+        for n in range(frames)
+    ]
+    bursts = [np.r_[burst[: -round(50e-6 * rate) : -1], burst] for burst in bursts]
+    return np.concatenate([np.pad(burst, (0, length - len(burst))) for burst in bursts])
 
 
 def gated(signal, on_s, period_s, rate=RATE):

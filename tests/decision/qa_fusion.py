@@ -8,12 +8,11 @@ import pytest
 from gnuradio.drodetect.decision.events import find_events
 from gnuradio.drodetect.decision.fusion import Fusion
 from gnuradio.drodetect.decision.fusion_rule import FusionRule
-from gnuradio.drodetect.decision.rf_scorer import NO_LINK_SCORE
 from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.learning.recipes.fusion_fit import Outcome, Trial, candidates, fit_rule
 from gnuradio.drodetect.recordings.folder import read_notes, write_notes
 from gnuradio.drodetect.records import ChainState, Event, Window
-from gnuradio.drodetect.rf.link import SUSPECT_SCORE
+from gnuradio.drodetect.rf.link import NO_LINK_SCORE, SUSPECT_SCORE
 from gnuradio.drodetect.simulation.scene import Scene
 from gnuradio.drodetect.simulation.scene_folder import write_scene
 from hypothesis import given

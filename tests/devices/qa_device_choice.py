@@ -81,6 +81,10 @@ def test_every_way_in_checks_the_string_before_the_driver_loads(false_driver):
         ({"bandwidth_hz": 24e6}, "the rate"),
         ({"bandwidth_hz": 5e6}, "holes in the scan"),
         ({"device": "file=a.cf32"}, "cannot scan"),
+        ({"device": "rtl=0", "plan": "1280"}, "3 MS/s"),
+        ({"device": "rtl_tcp=127.0.0.1:1234"}, "stops at 1.8 GHz"),
+        ({"device": "airspy=0", "sample_rate_hz": 10e6}, "stops at 1.8 GHz"),
+        ({"device": "radio=0"}, "one of hackrf, bladerf, uhd, soapy, file"),
     ],
 )
 def test_what_the_receiver_cannot_do_is_refused(setting, cause):

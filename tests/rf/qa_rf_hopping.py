@@ -1,9 +1,9 @@
-"""Timing grids, on lists of bursts."""
+"""The timing of hopping links, on lists of bursts."""
 
 import numpy as np
 import pytest
 import support_rf as rf
-from gnuradio.drodetect.rf.hopping import MODES, best_grid
+from gnuradio.drodetect.rf.hopping import MODES, whole_gaps
 from gnuradio.drodetect.simulation.air import make_look_alike
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,17 +21,25 @@ def surveys(starts_s, durations_s, frequencies_hz, width_hz, seconds=2):
     return rf.dwell(0, seconds, TUNING_HZ, bursts)
 
 
-def hops(mode, rng, error=0.0, jitter_s=8e-6):
+def hops(mode, rng, error=0.0, jitter_s=8e-6, losses_per_s=0, seconds=2):
     """Channels are drawn at random, as no real link draws them: only the timing may count."""
-    periods_s = np.arange(rng.random() * 1e-2, 2, mode.period_ms * 1e-3 * (1 + error))
+    periods_s = np.arange(rng.random() * 1e-2, seconds, mode.period_ms * 1e-3 * (1 + error))
     starts_s = np.unique(np.add.outer(periods_s, [0, mode.second_packet_ms * 1e-3]))
     channels = np.repeat(rng.integers(80, size=len(starts_s)), 2 if mode.stays else 1)
     return surveys(
-        starts_s + rng.normal(0, jitter_s, len(starts_s)),
+        after_losses(starts_s, losses_per_s, rng) + rng.normal(0, jitter_s, len(starts_s)),
         np.mean(mode.duration_ms) * 1e-3,
-        2400.4e6 + 1e6 * channels[: len(starts_s)],
+        2400.4e6 + 1e6 * channels[: len(starts_s)] if mode.hops else TUNING_HZ + 3e6,
         np.mean(mode.width_mhz) * 1e6,
+        seconds,
     )
+
+
+def after_losses(times_s, per_s, rng):
+    """As a receiver counts them that drops 0.1 to 1 ms now and then."""
+    losses_s = np.sort(rng.uniform(0, times_s.max(), round(per_s * times_s.max())))
+    lost_s = np.cumsum(np.r_[0, rng.uniform(1e-4, 1e-3, len(losses_s))])
+    return times_s - lost_s[np.searchsorted(losses_s, times_s)]
 
 
 @pytest.mark.parametrize("error", [-0.002, 0, 0.002])
@@ -47,12 +55,38 @@ def test_the_right_shape_off_the_grid_is_no_link(mode):
     assert not rf.links_of(hops(mode, np.random.default_rng(1), jitter_s=0.02))
 
 
+@pytest.mark.parametrize("mode", MODES, ids=lambda mode: f"{mode.family}-{mode.period_ms}")
+def test_each_mode_is_found_though_samples_are_lost_ten_times_a_second(mode):
+    for seed in range(3):
+        links = rf.links_of(hops(mode, np.random.default_rng(seed), losses_per_s=10, seconds=3))
+        assert list(links) == [mode.family]
+
+
+@pytest.mark.parametrize("distance_s", [3.85e-3, 1.51e-3, 4.01e-3])
+def test_two_ble_devices_that_stay_a_links_period_apart(distance_s):
+    rng = np.random.default_rng(0)
+    starts_s = after_losses(np.add.outer(np.arange(0, 8, 7.5e-3), [0, distance_s]).ravel(), 10, rng)
+    channels_hz = 2404e6 + 2e6 * rng.integers(37, size=len(starts_s))
+    assert not rf.links_of(surveys(starts_s, 1.06e-3, channels_hz, 0.8e6, 8))
+
+
 @pytest.mark.parametrize("interval_s", [7.5e-3, 10e-3, 50e-3, 55e-3, 27.5e-3])
 @pytest.mark.parametrize("duration_s", [0.37e-3, 1.2e-3, 1.6e-3])
 def test_a_ble_connection_whose_interval_fits_a_links_grid(interval_s, duration_s):
     starts_s = np.arange(0, 3, interval_s)
     channels_hz = TUNING_HZ + 2e6 * (np.arange(len(starts_s)) * 3 % 7 - 3)
     assert not rf.links_of(surveys(starts_s, duration_s, channels_hz, 0.8e6, 3))
+
+
+@pytest.mark.parametrize(
+    ("duration_s", "width_hz"), [(0.93e-3, 0.9e6), (1.2e-3, 0.9e6), (4e-3, 0.36e6)]
+)
+@pytest.mark.parametrize("channels", [1, 8])
+def test_what_a_cell_grants_on_its_millisecond_grid(duration_s, width_hz, channels):
+    rng = np.random.default_rng(channels)
+    starts_s = 1e-3 * np.cumsum(rng.integers(5, 40, 400))
+    channels_hz = TUNING_HZ + 0.9e6 * rng.integers(channels, size=400)
+    assert not rf.links_of(surveys(starts_s, duration_s, channels_hz, width_hz, 9))
 
 
 def test_an_oven_that_keeps_expresslrs_time():
@@ -67,13 +101,13 @@ def test_a_room_full_of_bluetooth(seed):
     sent = np.concatenate(
         [make_look_alike(kind, 10 * seed + n).on_air(0, 4) for n, kind in enumerate(kinds)]
     )
-    assert not rf.links_of(
-        surveys(sent["start_s"], sent["duration_s"], sent["center_hz"], 0.8e6, 4)
-    )
+    starts_s = after_losses(sent["start_s"], 10 * (seed % 2), np.random.default_rng(seed))
+    assert not rf.links_of(surveys(starts_s, sent["duration_s"], sent["center_hz"], 0.8e6, 4))
 
 
-@given(st.floats(0, 1e5), st.floats(-0.0029, 0.0029), st.integers(0, 99))
-def test_the_best_grid_holds_most_of_its_points_at_any_time_of_day(origin_s, error, seed):
-    slots = np.sort(np.random.default_rng(seed).choice(300, 30, replace=False))
-    on_grid, _ = best_grid(origin_s + slots * 9e-3 * (1 + error), 9e-3, 0.003)
-    assert on_grid.sum() >= 27
+@given(st.floats(-0.0029, 0.0029), st.integers(0, 99))
+def test_every_gap_is_whole_at_any_pace_within_the_tolerance(error, seed):
+    periods = np.random.default_rng(seed).integers(1, 30, 20)
+    frsky = next(mode for mode in MODES if mode.family == "frsky")
+    whole, evidence = whole_gaps(frsky, periods * 9e-3 * (1 + error))
+    assert whole.all() and evidence > 60

@@ -6,9 +6,11 @@ import support_rf as rf
 
 
 def test_the_command_recognises_both_drones_and_nothing_else(data, drodetect_cli):
-    lines = drodetect_cli("detect", "--json", data / "rf/drone", data / "rf/other").lines
+    lines = drodetect_cli(
+        "detect", "--json", data / "rf/drone", data / "rf/other", data / "cellular"
+    ).lines
     windows = [line for line in lines if line["type"] == "window"]
-    assert len(windows) == len(list(data.glob("rf/*/*.sigmf-meta")))
+    assert len(windows) == len([*data.glob("rf/*/*.sigmf-meta"), *data.glob("cellular/*-meta")])
     assert all(window["detected"] == ("/drone/" in window["recording"]) for window in windows)
     families = [line["link_families"] for line in lines if line["type"] == "event"]
     assert sorted(families) == [["analog-video"], ["dji-droneid", "ocusync-control"]]
@@ -60,3 +62,19 @@ def test_other_signals_give_no_link_even_when_they_repeat(data, snr_db):
         looped = np.resize(rf.resampled(samples, rate, rf.RATE), 500_000)
         width_hz, offset_hz = 16e6 if rate > 15e6 else 2e6, rng.uniform(-4e6, 4e6)
         assert not rf.links_in(rf.received(looped, width_hz, snr_db, offset_hz=offset_hz)), path
+
+
+@pytest.mark.parametrize("snr_db", [-4, 5, 30])
+def test_a_real_lte_cell_is_no_drone_wherever_it_is_said_to_be(data, snr_db):
+    cell, width_hz = rf.real_cellular(data, "lte")
+    for signal, offset_hz in ((cell, 0), (rf.gated(cell, 3.5e-3, 5e-3), 4.33e6)):
+        samples = rf.received(signal, width_hz, snr_db, offset_hz=offset_hz)
+        assert not any(rf.links_by_tuning(samples))
+
+
+@pytest.mark.parametrize(("snr_db", "spread_hz"), [(6, 3e6), (30, 0), (30, 3e6)])
+@pytest.mark.parametrize("name", ["v2x-qc9150", "v2x-cmw500"])
+def test_cars_that_keep_sending_are_no_drone(data, name, snr_db, spread_hz):
+    packet, width_hz = rf.real_cellular(data, name)
+    signal = rf.on_subframes(packet, 0.1, 100, spread_hz=spread_hz)
+    assert not any(rf.links_by_tuning(np.tile(rf.received(signal, width_hz, snr_db), (7, 1))))

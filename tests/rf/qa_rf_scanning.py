@@ -7,12 +7,9 @@ import support_rf as rf
 from gnuradio.drodetect.decision.events import find_events
 from gnuradio.drodetect.decision.rf_scorer import RfScorer
 from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.rf.scanning import ScanSchedule, band_plan
+from gnuradio.drodetect.rf.scanning import RETUNE_S, ScanSchedule, band_plan
 from hypothesis import given
 from hypothesis import strategies as st
-
-RETUNE_S = 0.12
-"""Longer than the driver's whole queue."""
 
 
 def covers(plan, low_hz, high_hz):
@@ -24,9 +21,65 @@ def covers(plan, low_hz, high_hz):
     return joined and centers_hz[0] - half_hz <= low_hz and centers_hz[-1] + half_hz >= high_hz
 
 
-def test_the_default_plan_covers_both_bands_and_the_papers_never_retunes():
-    assert covers(band_plan(), 2400e6, 2483.5e6)
-    assert covers(band_plan(), 5645e6, 5945e6)
+@pytest.mark.parametrize(
+    ("rate_mhz", "filter_mhz"), [(8, 6), (10, 7), (15, 10), (18, 12), (20, 15)]
+)
+def test_the_default_plan_covers_every_band_through_the_real_filter(rate_mhz, filter_mhz):
+    plan = band_plan("default", rate_mhz * 1e6)
+    assert plan.bandwidth_hz == filter_mhz * 1e6
+    for low_mhz, high_mhz in ((2400, 2483.5), (5150, 5250), (5362, 5621), (5645, 5945)):
+        assert covers(plan, low_mhz * 1e6, high_mhz * 1e6)
+
+
+def test_the_default_plan_suits_the_broadcasts_of_identity():
+    centers_mhz = [step.center_hz / 1e6 for step in band_plan().steps]
+    assert {2412, 2437, 2462, 5745} <= set(centers_mhz)
+    for advertising_mhz in (2402, 2426, 2480):
+        assert any(1 <= abs(advertising_mhz - mhz) <= 6.5 for mhz in centers_mhz)
+    for droneid_mhz in (2399.5, 2414.5, 2429.5, 2444.5, 2459.5):
+        assert any(abs(droneid_mhz - mhz) <= 3 for mhz in centers_mhz)
+
+
+def stays(schedule, seconds):
+    """Each step with the time at which it begins."""
+    now_s = 0.0
+    while now_s < seconds:
+        yield now_s, (step := schedule.next_step())
+        now_s += step.dwell_s + RETUNE_S
+
+
+def test_the_rarer_bands_are_visited_less_often_but_within_8_s():
+    times_s = {step.center_hz: [] for step in band_plan().steps}
+    for now_s, step in stays(ScanSchedule(band_plan()), 60):
+        times_s[step.center_hz].append(now_s)
+    for center_hz, visits_s in times_s.items():
+        waits_s = [b - a for a, b in pairwise(visits_s)]
+        assert (
+            6 < min(waits_s) <= max(waits_s) < 8 if 5e9 < center_hz < 5630e6 else max(waits_s) < 5.6
+        )
+
+
+def test_the_scan_keeps_going_back_to_a_drone_and_still_sweeps():
+    schedule, heard_s, visited_hz = ScanSchedule(band_plan()), [], set()
+    for now_s, step in stays(schedule, 20):
+        visited_hz.add(step.center_hz)
+        if step.center_hz == 2437e6:
+            schedule.heard(2437e6)
+            heard_s.append(now_s)
+    assert max(b - a for a, b in pairwise(heard_s)) < 1.3
+    assert len(visited_hz) == len(schedule.plan.steps)
+
+
+def test_drones_that_fall_silent_take_half_the_time_and_are_then_forgotten():
+    schedule = ScanSchedule(band_plan())
+    for frequency_hz in (2412e6, 2437e6, 2480e6):
+        schedule.heard(frequency_hz)
+    returns_s = [now_s for now_s, step in stays(schedule, 30) if step not in schedule.plan.steps]
+    assert 4 < len(returns_s) * 0.23 < 6.5
+    assert max(returns_s) < 10
+
+
+def test_the_papers_plan_never_retunes():
     paper = band_plan("paper")
     step = ScanSchedule(paper).next_step()
     assert (paper.sample_rate_hz, step.center_hz, step.dwell_s) == (10e6, 2450e6, float("inf"))
@@ -47,14 +100,14 @@ def test_a_bad_plan_is_refused(text):
 
 
 @given(st.lists(st.lists(st.floats(2300e6, 6000e6), max_size=5), min_size=1))
-def test_no_suspects_can_stretch_a_sweep_past_nine_seconds(suspicions):
+def test_no_suspects_can_stretch_a_sweep_past_twelve_seconds(suspicions):
     schedule, now_s = ScanSchedule(band_plan()), 0.0
     visited_s = dict.fromkeys((step.center_hz for step in schedule.plan.steps), 0.0)
-    for count in range(120):
+    for count in range(200):
         schedule.suspect(suspicions[count % len(suspicions)])
         step = schedule.next_step()
         now_s += RETUNE_S + step.dwell_s
-        assert now_s - min(visited_s.values()) < 9
+        assert now_s - min(visited_s.values()) < 12
         visited_s[step.center_hz] = now_s
 
 
@@ -93,7 +146,7 @@ def test_the_scan_dwells_longer_on_a_link():
         spans = (span for window in windows for span in window.details["spans"])
         return sum(s["observed_s"] for s in spans if s["low_hz"] < 5806e6 < s["high_hz"])
 
-    assert watched_s(scan(30, 5806e6, (0, 30))) > 5 * watched_s(scan(30, 5806e6, (0, 0))) > 0
+    assert watched_s(scan(30, 5806e6, (0, 30))) > 4 * watched_s(scan(30, 5806e6, (0, 0))) > 0
 
 
 def test_a_link_that_is_never_revisited_is_not_held_for_ever():
@@ -102,6 +155,11 @@ def test_a_link_that_is_never_revisited_is_not_held_for_ever():
     )
     detected = [window.end_s for window in RfScorer().score(surveys) if window.detected]
     assert 55 < detected[-1] < 65
+
+
+def test_a_link_is_not_held_across_an_outage():
+    surveys = rf.dwell(0, 1.5, 5800e6, [rf.sighting("analog-video", 1.4)]) + rf.dwell(31, 2, 2440e6)
+    assert not [w for w in RfScorer().score(surveys) if w.detected and w.end_s > 30]
 
 
 def test_saturation_is_reported_once_and_then_its_end():

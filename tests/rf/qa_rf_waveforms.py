@@ -7,6 +7,7 @@ import pytest
 import scipy.signal
 import support_rf as rf
 from gnuradio.drodetect.chunk import Chunk
+from gnuradio.drodetect.decision.rf_scorer import RfScorer
 from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.rf.survey import PsdSettings, Survey, Surveyor
 from gnuradio.drodetect.simulation.air import LOOK_ALIKES, make_look_alike, site_air
@@ -63,14 +64,64 @@ def test_ocusync_video_is_measured(rate, carriers):
     assert link["score"] > 4
 
 
-def test_lte_and_other_ofdm_are_not_ocusync():
-    lte = rf.ofdm(700, 601)
-    assert not rf.links_in(rf.received(lte, 9e6, 15))
-    tdd = rf.received(rf.gated(lte, 3.5e-3, 5e-3), 9e6, 30, offset_hz=-5e6)
-    assert not rf.links_in(tdd, center_hz=2400e6)
-    assert "ocusync-video" in rf.links_in(tdd, center_hz=2440e6)
-    new_radio = rf.gated(rf.ofdm(700, 301, spacing_hz=30e3), 3.5e-3, 5e-3)
-    assert not rf.links_in(rf.received(new_radio, 9e6, 15), center_hz=2440e6)
+def test_ofdm_that_never_pauses_or_is_out_of_band_is_not_ocusync():
+    endless = rf.ofdm(700, 601)
+    assert not rf.links_in(rf.received(endless, 9e6, 15))
+    pausing = rf.received(rf.gated(endless, 3.5e-3, 5e-3), 9e6, 30, offset_hz=-5e6)
+    assert not rf.links_in(pausing, center_hz=2400e6)
+    assert "ocusync-video" in rf.links_in(pausing, center_hz=2440e6)
+
+
+@pytest.mark.parametrize(
+    ("width_hz", "rate"),
+    [(9e6, 10e6), (9e6, 20e6), (17e6, 20e6), (36e6, 20e6), (54e6, 10e6), (54e6, 61.44e6)],
+)
+def test_o4_is_found_at_5_db_even_when_it_is_wider_than_the_view(width_hz, rate):
+    samples = rf.received(rf.o4(0.05, width_hz, rate=rate), min(width_hz, rate), 5, rate=rate)
+    for links in rf.links_by_tuning(samples, rate, (0, 2440e6, 5200e6, 5800e6)):
+        assert links["ocusync-video"]["score"] > 4
+        assert links["ocusync-video"]["width_hz"] == pytest.approx(min(width_hz, rate), rel=0.15)
+
+
+def test_o4_with_the_long_bursts_of_flight():
+    samples = rf.received(rf.o4(0.05, 9e6, symbols=48), 9e6, 5)
+    assert all("ocusync-video" in links for links in rf.links_by_tuning(samples))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda: rf.lte_tdd(0.03),
+        lambda: rf.lte_tdd(0.03, 1201, 34),
+        lambda: rf.lte_tdd(0.03).conj(),
+        lambda: rf.new_radio(0.03, references=False),
+        lambda: rf.new_radio(0.03, 1273, sync=False),
+        lambda: rf.new_radio(0.03, sync=False, symbols_on=14),
+    ],
+    ids=["lte", "lte-20", "lte-swapped", "5g-sync", "5g-wide", "5g-phone"],
+)
+def test_a_cell_is_known_by_its_content_wherever_it_is(cell):
+    signal = cell()
+    for snr_db in (6, 30):
+        samples = rf.received(signal, 9e6, snr_db, offset_hz=0.4567e6)
+        assert not any(rf.links_by_tuning(samples))
+
+
+def test_a_cell_next_door_does_not_hide_a_drone_in_the_same_view():
+    cell, drone = rf.lte_tdd(0.03, rate=40e6), rf.ofdm(420, 601, rate=40e6, seed=1)
+    both = 3 * rf.shifted(cell, 7e6, 40e6) + rf.shifted(
+        rf.gated(np.roll(drone, 1000), 3e-3, 5e-3, 40e6), -5e6, 40e6
+    )
+    links = rf.links_in(rf.received(both, 9e6, 20, rate=40e6), 40e6, 2482e6)
+    assert links["ocusync-video"]["frequency_hz"] == pytest.approx(2477e6, abs=0.3e6)
+
+
+def test_a_score_rises_with_the_signal():
+    video, o4 = rf.fm_video(0.02), rf.o4(0.05, 9e6)
+    for signal, snrs_db in ((video, (-9, -5, 30)), (o4, (0, 3, 30))):
+        surveys = [rf.surveys_of(rf.received(signal, 9e6, snr), center_hz=5.8e9) for snr in snrs_db]
+        weak, middling, strong = (next(RfScorer().score(s)).score for s in surveys)
+        assert -6 < weak < middling - 0.5 < strong - 1
 
 
 def test_a_burst_is_measured():
@@ -99,7 +150,9 @@ def test_each_simulated_link_is_named(family, variant):
 def test_no_look_alike_gives_a_link_even_when_it_clips(kind):
     for seed, snr_db in enumerate((15, 45)):
         emitter = make_look_alike(kind, seed, snr_db=snr_db, load=0.5)
-        tuning_hz = float(np.clip(emitter.center_hz + 3e6, 2401e6, 2476e6))
+        tuning_hz = float(
+            np.clip(emitter.center_hz + 3e6, 2401e6, 2476e6 if kind != "v2x" else 6e9)
+        )
         samples = Receiver([emitter], seed=seed).capture(0, 6_000_000, tuning_hz)
         assert not rf.links_in(samples, center_hz=tuning_hz)
 
@@ -162,7 +215,7 @@ def test_a_survey_carries_welchs_spectrum_through_json(busy):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "newer"),
+        ({"version": 3}, "newer"),
         ({"end_s": "soon"}, "damaged"),
         ({"start_s": float("nan")}, "damaged"),
         ({"observations": [["radar", 0, 0, 0, 0, 0, 0, 0]]}, "damaged"),

@@ -99,7 +99,10 @@ def test_samples_do_not_depend_on_cuts_or_earlier_tunings(busy, start, cuts):
 )
 def test_every_link_has_its_stated_width_and_snr(family, variant):
     link = make_link(family, 2, snr_db=15, variant=variant, fading=False)
-    flaws, rate = Flaws(noise_lsb=3), 40e6 if link.width_hz > 12e6 else RATE
+    flaws, rate = (
+        Flaws(noise_lsb=3),
+        100e6 if link.width_hz > 20e6 else 40e6 if link.width_hz > 12e6 else RATE,
+    )
     noise = receive([], 0, 0.02, 2440e6, rate, flaws)
     noise_density = np.median(signal.welch(noise, rate, return_onesided=False)[1][3:50])
     power = np.mean(np.abs(burst_samples(link, rate, flaws)) ** 2) - np.mean(np.abs(noise) ** 2)
@@ -153,7 +156,7 @@ def test_fading_keeps_the_mean_power():
 def test_a_scan_marks_each_retune_and_loses_time():
     iq = SimulatedIq(Receiver([], RATE), 0.3, band_plan("5740,5800"))
     marks = [(c.center_hz, round(c.time_s, 2), c.gap) for c in iq.chunks() if c.center_hz]
-    assert marks[:3] == [(5740e6, 0, False), (5800e6, 0.09, True), (5740e6, 0.18, True)]
+    assert marks[:3] == [(5740e6, 0, False), (5800e6, 0.08, True), (5740e6, 0.16, True)]
 
 
 def test_unknown_names_and_rates_are_refused():
@@ -218,3 +221,13 @@ def test_narrow_look_alikes_match_the_real_packets(data, kind, name, span):
     ours = burst_samples(make_look_alike(kind, 0, snr_db=LOUD_DB + 5), 10e6)
     assert occupied_hz(ours, 10e6) == pytest.approx(occupied_hz(capture, 10e6), rel=0.12)
     assert frequency_hz(ours, 10e6).std() == pytest.approx(frequency_hz(capture, 10e6).std(), 0.12)
+
+
+def test_lost_samples_shift_what_follows_and_leave_no_mark():
+    receiver = Receiver([], RATE)
+    chunks = list(SimulatedIq(receiver, 0.1, 2440e6, losses_per_s=50).chunks())
+    assert sum(len(chunk.samples) for chunk in chunks) == round(0.1 * RATE)
+    assert not any(chunk.gap or chunk.time_s for chunk in chunks)
+    air = receiver.capture(0, round(0.12 * RATE), 2440e6).tobytes()
+    lost_s = (air.find(chunks[-1].samples[-64:].tobytes()) / 2 + 64) / RATE - 0.1
+    assert 0.1e-3 < lost_s < 10e-3

@@ -8,7 +8,8 @@
 namespace gr::drodetect
 {
 
-enum class waveform { burst, ofdm, droneid, analog_video };
+//! `ofdm` has carriers 15 kHz apart. `cellular` is a signal that only LTE or 5G sends.
+enum class waveform { burst, ofdm, droneid, analog_video, ofdm_30khz, cellular };
 
 //! Bits of a burst's `detail`: what a stronger signal kept from view.
 enum hidden_part { hidden_start = 1, hidden_end = 2, hidden_middle = 4 };
@@ -25,6 +26,7 @@ struct observation {
     //! for the cyclic prefix of 15 kHz OFDM, and 0 means that it has none.
     double significance;
     //! Burst: `hidden_part` bits. OFDM: the number of silent gaps. Analog video: line rate in Hz.
+    //! Cellular: the carriers' spacing in Hz.
     double detail;
 };
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..chunk import IqStream
 from ..records import Health, WatchedBand, Window
+from ..rf.link import NO_LINK_SCORE
 from ..rf.recognition import WINDOW_S, LinkHold, LinkRecogniser
 from ..rf.scanning import MIN_SAMPLE_RATE_HZ
 from ..rf.site import RadioSite, load_site
@@ -16,10 +17,10 @@ from ..rf.survey import Dwell, PsdSettings, Survey, Surveyor, dwells_of
 if TYPE_CHECKING:
     from .rf_psd import PsdScorer
 
-IDENTITY = "link-signatures@1"
-NO_LINK_SCORE = -6.0
+IDENTITY = "link-signatures@2"
 ANALYSIS_SENSOR = "rf-analysis"
 """The chain's health has its own name, so that it never overwrites the receiver's."""
+_OUTAGE_S = 3.0
 _SATURATED_SHARE = 0.2
 _RECOVERY_WINDOWS = 5
 
@@ -41,6 +42,7 @@ class RfScorer:
         self._hold = LinkHold()
         self._surveys: list[Survey] = []
         self._psd_window: Window | None = None
+        self._end_s = 0.0
         self._saturated_windows_left = 0
         self._problem = ""
 
@@ -54,6 +56,9 @@ class RfScorer:
         records: list[Window | Health] = []
         if self._surveys and abs(survey.start_s - self._surveys[-1].end_s) > WINDOW_S:
             records += self.finish()
+        if abs(survey.start_s - self._end_s) > _OUTAGE_S:
+            self._hold, self._psd_window = LinkHold(), None  # What stood before may be long gone.
+        self._end_s = survey.end_s
         self._surveys.append(survey)
         if survey.psd and self.psd_scorer:
             self.psd_scorer.check_input(survey.sample_rate_hz, None)
@@ -104,7 +109,7 @@ class RfScorer:
             spans=tuple(map(_watched, dwells)),
             suspect_hz=tuple(
                 round(link.frequency_hz, -4)
-                for link in (*gone, *doubtful, *seen[:1])
+                for link in (*gone, *doubtful, *[*seen, *held][:1])
                 if link.tuning_hz
             ),
             site_links=tuple(link.report() for link in own),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..rf.scanning import band_plan
+from ..rf.scanning import HACKRF_FILTERS_MHZ, HACKRF_MAX_RATE_HZ, band_plan
 
 DEFAULT_DEVICE = "hackrf=0"
 TRANSFER_SAMPLES = 131_072
@@ -22,12 +22,12 @@ _OTHER_BUFFERS = 16
 
 # Drivers in every usual build of gr-osmosdr. Given no driver that it knows, it searches USB and the
 # network, and takes whatever answers. Other receivers are reached through "soapy".
-_DRIVERS = ("hackrf", "airspy", "bladerf", "uhd", "soapy", "rtl", "rtl_tcp", "file")
+_OFFERED = ("hackrf", "bladerf", "uhd", "soapy", "file")
+_DRIVERS = (*_OFFERED, "airspy", "rtl", "rtl_tcp")
 _HACKRF_VALUES = {"hackrf": r"[0-9a-f]{0,32}", "bias": r"[01]"}
 # Spaces, quotes and backslashes would make gr-osmosdr split the string in another way.
 _PARAMETER = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?:=([^\s,'\"\\\x00]*))?")
-_HACKRF_MAX_RATE_HZ = 20e6
-_HACKRF_FILTERS_MHZ = (1.75, 2.5, 3.5, 5, 5.5, 6, 7, 8, 9, 10, 12, 14, 15, 20, 24, 28)
+_AIRSPY_HIGHEST_HZ = 1.8e9
 
 
 def driver_of(device: str) -> str:
@@ -41,9 +41,9 @@ def driver_of(device: str) -> str:
         )
     drivers = [name for name in parameters if name in _DRIVERS]
     if len(drivers) != 1:
-        near = get_close_matches(next(iter(parameters)).lower(), _DRIVERS, n=1)
+        near = get_close_matches(next(iter(parameters)).lower(), _OFFERED, n=1)
         hint = f"; did you mean {near[0]}?" if near and not drivers else ""
-        raise InputError(f"radio {device!r}: must name one of {', '.join(_DRIVERS)}{hint}")
+        raise InputError(f"radio {device!r}: must name one of {', '.join(_OFFERED)}{hint}")
     if parameters.keys() & {"nchan", "numchan"}:
         raise InputError(f"radio {device!r}: only one channel is read")
     for name, value in parameters.items() if drivers == ["hackrf"] else ():
@@ -60,7 +60,6 @@ class Radio:
 
     sensor = "rf"
     module = "radio_process"
-    jitter_s = 0.03
 
     device: str = DEFAULT_DEVICE
     sample_rate_hz: float = 0.0
@@ -72,7 +71,7 @@ class Radio:
     """For receivers other than a HackRF, the overall gain."""
     vga_gain_db: float = 16
     bandwidth_hz: float = 0.0
-    """0: three quarters of the rate."""
+    """0: the plan's."""
 
     def __post_init__(self) -> None:
         driver = self.driver = driver_of(self.device)
@@ -91,10 +90,22 @@ class Radio:
             )
         if driver == "file" and not plan.is_fixed:
             raise InputError(f"radio {self.device!r}: a file cannot scan; give its one frequency")
+        if driver.startswith("rtl"):
+            raise InputError(
+                f"radio {self.device!r}: an RTL-SDR stops at 1.8 GHz and 3 MS/s; "
+                "drones' links need 2.4 or 5.8 GHz and 8 MS/s"
+            )
+        highest_hz = max(step.center_hz for step in plan.steps)
+        if driver == "airspy" and highest_hz > _AIRSPY_HIGHEST_HZ:
+            raise InputError(
+                f"radio {self.device!r}: an Airspy stops at 1.8 GHz, "
+                f"and the plan goes to {highest_hz / 1e6:.0f} MHz"
+            )
         self.full_scale = 128.0 if self.sample_format == "ci8" else 1.0
-        self.queue_s, self.overflow_s, self.latency_s = 1.0, 0.0, 0.1
+        self.queue_s, self.overflow_s, self.latency_s, self.jitter_s = 1.0, 0.0, 0.1, 0.03
         if driver == "hackrf":
             self._check_hackrf()
+            self.jitter_s = 0.008  # Its firmware drops a millisecond at a time, and says nothing.
             self.overflow_s = transfer_s = TRANSFER_SAMPLES / self.sample_rate_hz
             self.queue_s = (DRIVER_BUFFERS + _OTHER_BUFFERS) * transfer_s
             # gr-osmosdr holds back two transfers; two more cover USB and the synthesiser.
@@ -122,14 +133,14 @@ class Radio:
         return payload.view(np.complex64), payload.view(np.float32).reshape(-1, 2)
 
     def _check_hackrf(self) -> None:
-        if (rate_hz := self.sample_rate_hz) > _HACKRF_MAX_RATE_HZ:
+        if (rate_hz := self.sample_rate_hz) > HACKRF_MAX_RATE_HZ:
             raise InputError(f"radio rate {rate_hz / 1e6:g} MS/s: a HackRF reaches 20 MS/s")
         if self.lna_gain_db not in range(0, 41, 8):
             raise InputError(f"LNA gain {self.lna_gain_db:g} dB: must be 0 to 40 in steps of 8")
         if self.vga_gain_db not in range(0, 63, 2):
             raise InputError(f"VGA gain {self.vga_gain_db:g} dB: must be 0 to 62 in steps of 2")
-        if self.bandwidth_hz and self.bandwidth_hz / 1e6 not in _HACKRF_FILTERS_MHZ:
+        if self.bandwidth_hz and self.bandwidth_hz / 1e6 not in HACKRF_FILTERS_MHZ:
             raise InputError(
                 f"radio bandwidth {self.bandwidth_hz / 1e6:g} MHz: a HackRF's filters are "
-                f"{', '.join(map(str, _HACKRF_FILTERS_MHZ))} MHz"
+                f"{', '.join(map(str, HACKRF_FILTERS_MHZ))} MHz"
             )

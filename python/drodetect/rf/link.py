@@ -1,4 +1,4 @@
-"""A recognised link, and how much each family weighs."""
+"""A recognised link, and its score."""
 
 import math
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from ..records import SeenLink
 from .survey import Dwell, Observation, Survey
 
-# Log-odds. They are weights chosen against the event rule, not fitted to data: 4 alarms at once,
-# anything over 0 alarms when it lasts, and a suspect only earns a longer look.
-DRONEID_SCORE = 9.0
-VIDEO_SCORE = 7.0
-CONTROL_SCORE = 3.0
-"""A control link alone may be a toy car."""
-GLIMPSE_SCORE = 1.0
+# Log-odds. Under the event rule 4 alarms at once, and anything over 0 alarms when it lasts.
+NO_LINK_SCORE = -6.0
 SUSPECT_SCORE = -3.0
+"""The most for a signal that lacks a part of a link's signature."""
+DRONEID_CEILING, VIDEO_CEILING = 12.0, 9.0
+CONTROL_CEILING = 3.9
+"""A control link alone may be a toy car."""
+_SLOPE = 4.0
 
 DRONEID, ANALOG_VIDEO = "dji-droneid", "analog-video"
 OCUSYNC_VIDEO, OCUSYNC_CONTROL = "ocusync-video", "ocusync-control"
@@ -22,6 +22,15 @@ FAMILIES = (DRONEID, ANALOG_VIDEO, OCUSYNC_VIDEO, *HOPPING_FAMILIES)
 
 _SAME_CHANNEL_HZ = 7.5e6
 _GHOST_DB = 10.0
+
+
+def graded(evidence: float, limit: float, ceiling: float) -> float:
+    """A score from a detection statistic. It is 0 at `limit`, which drone-free air stays under.
+
+    Below that it falls about as the log-odds do, and above it it nears `ceiling`.
+    """
+    score = _SLOPE * math.log(max(evidence / limit, 1e-9))
+    return max(score, NO_LINK_SCORE) if score < 0 else ceiling * math.tanh(score / ceiling)
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,25 @@
-"""DJI OcuSync, told from LTE, which has the same carrier spacing and cyclic prefix."""
+"""DJI OcuSync and O4, and Autel's like link, told from LTE and 5G, which have the same symbols."""
 
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
 from .link import (
-    CONTROL_SCORE,
-    GLIMPSE_SCORE,
+    CONTROL_CEILING,
     OCUSYNC_CONTROL,
     OCUSYNC_VIDEO,
     SUSPECT_SCORE,
-    VIDEO_SCORE,
+    VIDEO_CEILING,
     Link,
+    graded,
 )
 from .survey import Observation, Survey
 
-_BANDS_HZ = ((2400e6, 2483.5e6), (5150e6, 5250e6), (5645e6, 5945e6))
+_BANDS_HZ = ((2400e6, 2483.5e6), (5150e6, 5945e6))
 _LEAST_SHARE_IN_BAND = 0.75
-_VIDEO_WIDTHS_HZ = (9e6, 18e6, 36e6)
-_WIDTH_TOLERANCE = 0.08
+_NARROWEST_VIDEO_HZ = 8.2e6
 _CONTROL_WIDTHS_HZ = (2.2e6, 7.6e6)
 _FILTER_EDGE = 0.33
 """Beyond this share of the sample rate, a band's edge may be the receiver's own."""
@@ -29,16 +27,34 @@ _ALIAS_REACH = 0.2
 _UNBROKEN_S, _ON_AIR_PER_GAP_S = 0.02, 0.04
 _SURE_ON_AIR_S = 2.4e-3
 _DRONEID_ON_AIR_S = 1.6e-3
-_SURE_GLIMPSE, _SURE_PACKET = 60.0, 30.0
-_PACKET_S = (0.42e-3, 0.62e-3)
+_CELL_REACH_HZ, _CELL_MEMORY_S = 10e6, 8.0
+_SLICE_S, _CLEAR_SLICE, _CLEAR_SLICE_IN_BAND = 0.5e-3, 22.5, 19.5
+"""Where a slice's prefix is weaker than this, a cell's own signals may be too weak to find."""
+_O4_BURST_S = 1.5e-3
+_SUBFRAME_S = (0.66e-3, 1.15e-3)
+"""LTE sends to and from a phone or a car for this long, and no known control link does."""
+_PACKET_S = (0.39e-3, 0.62e-3)
+_BRIEF_S, _GLIMPSE_CEILING = 0.012, 3.0
+# Sums of significances that score 0.
+_VIDEO_LIMIT, _GLIMPSE_LIMIT, _CONTROL_LIMIT = 110.0, 45.0, 65.0
+_MOST_OF_A_PACKET = 50.0
+"""One packet is not a link, however clear it is."""
 
 
-class _Sighting(NamedTuple):
+class _Signal(NamedTuple):
     survey: Survey
     seen: Observation
 
     def link(self, family: str, score: float) -> Link:
         return Link.of(family, self.survey, self.seen, score)
+
+    @property
+    def frequency_hz(self) -> float:
+        return self.survey.center_hz + self.seen.offset_hz
+
+    @property
+    def spacing_hz(self) -> float:
+        return 30e3 if self.seen.kind == "ofdm-30khz" else 15e3
 
     @property
     def cut_edges(self) -> int:
@@ -48,10 +64,7 @@ class _Sighting(NamedTuple):
     @property
     def is_whole_video(self) -> bool:
         """Whether it has a video mode's width, or fills a view that is narrower."""
-        width_hz = self.seen.width_hz
-        ends_in_view = abs(self.seen.offset_hz) + width_hz / 2 < 0.485 * self.survey.sample_rate_hz
-        fits = any(abs(width_hz / hz - 1) <= _WIDTH_TOLERANCE for hz in _VIDEO_WIDTHS_HZ)
-        return (fits and ends_in_view) or self.cut_edges == 2
+        return self.seen.width_hz >= _NARROWEST_VIDEO_HZ or self.cut_edges == 2
 
     @property
     def is_out_of_band(self) -> bool:
@@ -73,45 +86,64 @@ def _is_in_band(frequency_hz: float, width_hz: float) -> bool:
     return inside_hz >= _LEAST_SHARE_IN_BAND * width_hz
 
 
-def find_ocusync(surveys: Sequence[Survey]) -> list[Link]:
-    """The video and control links in one window's surveys."""
-    links: list[Link] = []
-    packets: list[_Sighting] = []
-    wide: list[_Sighting] = []
-    droneids = [seen for s in surveys for seen in s.observations if seen.kind == "droneid"]
-    for channel in _channels(surveys, droneids):
-        typical = _typical(channel)
-        on_air_s = sum(sighting.seen.duration_s for sighting in channel)
-        gaps = sum(sighting.seen.detail for sighting in channel)
-        if typical.is_out_of_band or _never_pauses(channel):
-            wide += channel
-        elif typical.seen.width_hz > _CONTROL_WIDTHS_HZ[1] or typical.cut_edges:
-            links.append(typical.link(OCUSYNC_VIDEO, _video_score(typical, on_air_s, gaps)))
-            wide += channel
-        elif typical.seen.width_hz >= _CONTROL_WIDTHS_HZ[0] and gaps:
-            packets += channel
-    for survey in surveys:
-        packets += (
-            _Sighting(survey, seen)
+class OcuSyncFinder:
+    """Remembers where it has found cellular signals, since not every survey looks for them."""
+
+    def __init__(self) -> None:
+        self._cells: list[_Signal] = []
+
+    def find(self, surveys: Sequence[Survey]) -> list[Link]:
+        """The video and control links in one window's surveys."""
+        signals = [
+            _Signal(survey, seen)
+            for survey in surveys
             for seen in survey.observations
-            if seen.kind == "burst"
-            and seen.significance
-            and not any(_is_part_of(seen, droneid) for droneid in droneids)
+            if seen.significance
+        ]
+        now_s = surveys[-1].end_s
+        self._cells = [c for c in self._cells if abs(now_s - c.survey.end_s) < _CELL_MEMORY_S]
+        self._cells += [signal for signal in signals if signal.seen.kind == "cellular"]
+        droneids = [seen for _, seen in signals if seen.kind == "droneid"]
+        links: list[Link] = []
+        wide: list[_Signal] = []
+        packets = [
+            signal
+            for signal in signals
+            if signal.seen.kind == "burst"
+            and not any(_is_part_of(signal.seen, droneid) for droneid in droneids)
+        ]
+        for channel in _channels(signals, droneids):
+            typical = _typical(channel)
+            if typical.is_out_of_band or self._is_cellular(typical) or _never_pauses(channel):
+                wide += channel
+            elif typical.seen.width_hz > _CONTROL_WIDTHS_HZ[1] or typical.cut_edges:
+                is_brief = now_s - surveys[0].start_s < _BRIEF_S
+                links.append(typical.link(OCUSYNC_VIDEO, _video_score(typical, channel, is_brief)))
+                wide += channel
+            elif typical.seen.width_hz >= _CONTROL_WIDTHS_HZ[0]:
+                packets += [signal for signal in channel if signal.seen.detail]
+        packets = [p for p in packets if _is_control_packet(p, wide) and not self._is_cellular(p)]
+        return links + _control_links(packets)
+
+    def _is_cellular(self, signal: _Signal) -> bool:
+        reach_hz = max(_CELL_REACH_HZ, signal.seen.width_hz / 2)
+        return any(
+            cell.seen.detail == signal.spacing_hz
+            and abs(cell.frequency_hz - signal.frequency_hz) < reach_hz
+            for cell in self._cells
         )
-    packets = [packet for packet in packets if _is_control_packet(packet, wide)]
-    return links + _control_links(packets)
 
 
-def _typical(channel: list[_Sighting]) -> _Sighting:
+def _typical(channel: list[_Signal]) -> _Signal:
     """The one of median width, weighted by significance."""
-    ordered = sorted(channel, key=lambda sighting: sighting.seen.width_hz)
-    weights = list(accumulate(sighting.seen.significance for sighting in ordered))
+    ordered = sorted(channel, key=lambda signal: signal.seen.width_hz)
+    weights = list(accumulate(signal.seen.significance for signal in ordered))
     return ordered[bisect_left(weights, weights[-1] / 2)]
 
 
-def _never_pauses(channel: list[_Sighting]) -> bool:
+def _never_pauses(channel: list[_Signal]) -> bool:
     """OcuSync pauses every 5 ms for its uplink, though Wi-Fi hides some of the pauses."""
-    seen = [sighting.seen for sighting in channel]
+    seen = [signal.seen for signal in channel]
     on_air_s = sum(one.duration_s for one in seen)
     unbroken_s = sum(
         one.duration_s for one in seen if one.duration_s > _UNBROKEN_S and not one.detail
@@ -120,21 +152,21 @@ def _never_pauses(channel: list[_Sighting]) -> bool:
     return unbroken_s > on_air_s / 2 or on_air_s > _ON_AIR_PER_GAP_S * max(gaps, 0.25)
 
 
-def _channels(surveys: Sequence[Survey], droneids: list[Observation]) -> list[list[_Sighting]]:
-    """Sightings of wide OFDM, gathered by tuning and frequency."""
-    channels: list[list[_Sighting]] = []
-
-    for survey in surveys:
-        for seen in survey.observations:
-            if seen.kind != "ofdm" or _is_droneid(survey, seen, droneids):
-                continue
-            for channel in channels:
-                first = channel[0]
-                if first.survey.center_hz == survey.center_hz and _overlap(first.seen, seen):
-                    channel.append(_Sighting(survey, seen))
-                    break
-            else:
-                channels.append([_Sighting(survey, seen)])
+def _channels(signals: list[_Signal], droneids: list[Observation]) -> list[list[_Signal]]:
+    """Wide OFDM, gathered by spacing, tuning and frequency."""
+    channels: list[list[_Signal]] = []
+    for signal in signals:
+        survey, seen = signal
+        if not seen.kind.startswith("ofdm") or _is_droneid(survey, seen, droneids):
+            continue
+        for channel in channels:
+            first = channel[0]
+            same = (first.survey.center_hz, first.seen.kind) == (survey.center_hz, seen.kind)
+            if same and _overlap(first.seen, seen):
+                channel.append(signal)
+                break
+        else:
+            channels.append([signal])
     return channels
 
 
@@ -154,19 +186,39 @@ def _is_droneid(survey: Survey, seen: Observation, droneids: list[Observation]) 
     return seen.duration_s <= bursts * _DRONEID_ON_AIR_S
 
 
-def _video_score(best: _Sighting, on_air_s: float, gaps: float) -> float:
-    tuned = bool(best.survey.center_hz)
-    # With no frequency to go by, only the width tells OcuSync from LTE at the edge of the view.
-    whole = best.is_whole_video
-    if gaps and on_air_s >= _SURE_ON_AIR_S and (whole or (tuned and best.seen.width_hz >= 3e6)):
-        return VIDEO_SCORE
-    if whole and on_air_s < _SURE_ON_AIR_S and (gaps or tuned):
-        return GLIMPSE_SCORE if best.seen.significance >= _SURE_GLIMPSE else SUSPECT_SCORE
-    return SUSPECT_SCORE
+def _video_score(typical: _Signal, channel: list[_Signal], is_brief: bool) -> float:
+    on_air_s = sum(seen.duration_s for _, seen in channel)
+    gaps = sum(seen.detail for _, seen in channel)
+    evidence = sum(seen.significance for _, seen in channel)
+    clarity = evidence * _SLICE_S / max(on_air_s, _SLICE_S)
+    if typical.survey.center_hz:
+        is_told_apart = clarity >= _CLEAR_SLICE_IN_BAND and typical.seen.width_hz >= 3e6
+    else:
+        # With no frequency to go by, a cell must have had the chance to show what it is. A 5G
+        # carrier can be far wider than the view, but does not keep to bursts as short as O4's.
+        may_be_5g = (
+            typical.spacing_hz == 30e3 and typical.cut_edges and on_air_s > _O4_BURST_S * gaps
+        )
+        is_told_apart = clarity >= _CLEAR_SLICE and typical.is_whole_video and not may_be_5g
+    score = graded(evidence, _VIDEO_LIMIT, VIDEO_CEILING)
+    if is_told_apart and on_air_s >= _SURE_ON_AIR_S and gaps:
+        return score
+    # A recording may hold no more than one packet. On the air, a link would have sent another.
+    if (
+        is_told_apart
+        and on_air_s < _SURE_ON_AIR_S
+        and is_brief
+        and typical.is_whole_video
+        and (gaps or typical.survey.center_hz)
+    ):
+        return graded(evidence, _GLIMPSE_LIMIT, _GLIMPSE_CEILING)
+    return min(score, SUSPECT_SCORE)
 
 
-def _is_control_packet(packet: _Sighting, wide: list[_Sighting]) -> bool:
+def _is_control_packet(packet: _Signal, wide: list[_Signal]) -> bool:
     if packet.is_out_of_band or packet.cut_edges > (packet.seen.kind == "burst"):
+        return False
+    if packet.seen.kind == "burst" and _SUBFRAME_S[0] < packet.seen.duration_s < _SUBFRAME_S[1]:
         return False
     # Parts of a wide signal look like packets, and so do their images and aliases.
     return not any(
@@ -176,23 +228,29 @@ def _is_control_packet(packet: _Sighting, wide: list[_Sighting]) -> bool:
             or other.seen.strength_dbfs > packet.seen.strength_dbfs + 15
         )
         for other in wide
-    ) and (bool(packet.survey.center_hz) or _has_packet_length(packet))
+    )
 
 
-def _has_packet_length(packet: _Sighting) -> bool:
+def _has_packet_length(packet: _Signal) -> bool:
     """LTE's shortest allocation lasts twice as long."""
-    if packet.seen.kind == "ofdm":
-        return packet.seen.duration_s <= 2 * _PACKET_S[0] * packet.seen.detail
-    return _PACKET_S[0] <= packet.seen.duration_s <= _PACKET_S[1]
+    if packet.seen.kind != "burst":
+        return packet.seen.duration_s <= _SUBFRAME_S[1] * packet.seen.detail
+    return not packet.seen.detail and _PACKET_S[0] <= packet.seen.duration_s <= _PACKET_S[1]
 
 
-def _control_links(packets: list[_Sighting]) -> list[Link]:
+def _control_links(packets: list[_Signal]) -> list[Link]:
     if not packets:
         return []
-    link = max(packets, key=lambda packet: packet.seen.start_s).link(OCUSYNC_CONTROL, SUSPECT_SCORE)
-    channels = {round((p.survey.center_hz + p.seen.offset_hz) / 1e6) for p in packets}
-    hops = max(channels) - min(channels) > 1
-    sure = sum(p.seen.significance >= _SURE_PACKET and _has_packet_length(p) for p in packets)
-    if (hops and len(packets) + sure >= 4) or (link.tuning_hz and sure >= 3):
-        return [replace(link, score=CONTROL_SCORE)]
-    return [link]
+    evidence = sum(
+        min(packet.seen.significance, _MOST_OF_A_PACKET * max(1, packet.seen.duration_s // 1e-3))
+        * (1 if _has_packet_length(packet) else 0.5)
+        for packet in packets
+    )
+    latest = max(packets, key=lambda packet: packet.seen.start_s)
+    frequencies_hz = [packet.frequency_hz for packet in packets]
+    hops = max(frequencies_hz) - min(frequencies_hz) > 1e6
+    score = graded(evidence if hops else evidence / 2, _CONTROL_LIMIT, CONTROL_CEILING)
+    # A cell's broadcast channel is such a packet too, but always at one frequency.
+    if not hops and not latest.survey.center_hz:
+        score = min(score, SUSPECT_SCORE)
+    return [latest.link(OCUSYNC_CONTROL, score)]

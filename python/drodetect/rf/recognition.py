@@ -7,13 +7,15 @@ from .hopping import HopperFinder
 from .link import (
     ANALOG_VIDEO,
     DRONEID,
-    DRONEID_SCORE,
+    DRONEID_CEILING,
     HOPPING_FAMILIES,
-    VIDEO_SCORE,
+    NO_LINK_SCORE,
+    VIDEO_CEILING,
     Link,
     distinct,
+    graded,
 )
-from .ocusync import find_ocusync
+from .ocusync import OcuSyncFinder
 from .survey import Dwell, Survey
 
 WINDOW_S = 1.0
@@ -22,8 +24,12 @@ MAX_HOLD_S = 60.0
 # How long its frequency must be watched in vain before a link is gone.
 _VIDEO_ABSENCE_S = 0.05
 _ABSENCE_S = {DRONEID: 1.4, **dict.fromkeys(HOPPING_FAMILIES, 0.3)}
-# Waveforms that prove their family by themselves.
-_SELF_EVIDENT = {"droneid": (DRONEID, DRONEID_SCORE), "analog-video": (ANALOG_VIDEO, VIDEO_SCORE)}
+# Waveforms that prove their family by themselves: the least significance that their finder
+# reports, the limit and the ceiling.
+_SELF_EVIDENT = {
+    "droneid": (DRONEID, 18, 6, DRONEID_CEILING),
+    "analog-video": (ANALOG_VIDEO, 21, 14, VIDEO_CEILING),
+}
 
 
 class LinkRecogniser:
@@ -31,16 +37,18 @@ class LinkRecogniser:
 
     def __init__(self) -> None:
         self._hoppers = HopperFinder()
+        self._ocusync = OcuSyncFinder()
 
     def recognise(self, surveys: Sequence[Survey]) -> list[Link]:
         """The links, surest first. Those with a negative score are only suspected."""
-        links = find_ocusync(surveys) + self._hoppers.find(surveys)
+        links = self._ocusync.find(surveys) + self._hoppers.find(surveys)
         for survey in surveys:
             for seen in survey.observations:
                 if seen.kind in _SELF_EVIDENT:
-                    family, score = _SELF_EVIDENT[seen.kind]
+                    family, least, limit, ceiling = _SELF_EVIDENT[seen.kind]
+                    score = graded(max(seen.significance, least), limit, ceiling)
                     links.append(Link.of(family, survey, seen, score))
-        return distinct(links)
+        return distinct([link for link in links if link.score > NO_LINK_SCORE])
 
 
 @dataclass

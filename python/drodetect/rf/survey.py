@@ -11,14 +11,16 @@ from ..chunk import Chunk
 from ..drodetect_python import Surveyor as NativeSurveyor
 from ..errors import InputError
 from ..formats import Format
+from ..units import check_tuning
 from .psd import Psd
-from .scanning import USABLE_FRACTION
+from .scanning import filter_hz
 
-FORMAT = Format("survey", 1, "version")
-KINDS = ("burst", "ofdm", "droneid", "analog-video")
+FORMAT = Format("survey", 2, "version")
+"""Version 1 lacks the last two kinds."""
+KINDS = ("burst", "ofdm", "droneid", "analog-video", "ofdm-30khz", "cellular")
 HIDDEN_START, HIDDEN_END, HIDDEN_MIDDLE = 1, 2, 4
 _HEADER_VALUES = 8
-_NATIVE_RATES_HZ = (1e6, 250e6)
+_NATIVE_RATES_HZ = (1e6, 100e6)
 
 
 class Observation(NamedTuple):
@@ -27,14 +29,15 @@ class Observation(NamedTuple):
     kind: str
     start_s: float
     duration_s: float
-    """For "ofdm", the time on air, without the gaps."""
+    """For wide OFDM, the time on air, without the gaps."""
     offset_hz: float
     width_hz: float
     strength_dbfs: float
     significance: float
     """Minus the log of the chance that noise passes the test; for a burst, of a cyclic prefix."""
     detail: float
-    """Burst: HIDDEN_* bits. OFDM: the number of silent gaps. Analog video: line rate in Hz."""
+    """Burst: HIDDEN_* bits. OFDM: the number of silent gaps. Analog video: line rate in Hz.
+    Cellular: the carriers' spacing in Hz."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +132,7 @@ def dwells_of(surveys: Iterable[Survey]) -> list[Dwell]:
     """One for each tuning, in the order in which they were first visited."""
     seconds: dict[tuple[float, float], float] = {}
     for survey in surveys:
-        view = (survey.center_hz, USABLE_FRACTION * survey.sample_rate_hz)
+        view = (survey.center_hz, filter_hz(survey.sample_rate_hz))
         seconds[view] = seconds.get(view, 0.0) + survey.end_s - survey.start_s
     return [Dwell(*view, observed_s) for view, observed_s in seconds.items() if observed_s > 0]
 
@@ -143,6 +146,7 @@ def native_arguments(
             f"IQ at {sample_rate_hz / 1e6:g} MS/s cannot be searched for links: "
             "record at 8 to 100 MS/s"
         )
+    check_tuning(center_hz, sample_rate_hz)
     if sample_format not in ("cf32", "ci8"):
         raise InputError(f"sample format {sample_format!r}: expected cf32 or ci8")
     psd = psd or PsdSettings(window_s=0.0)

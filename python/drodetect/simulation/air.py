@@ -4,17 +4,18 @@ import numpy as np
 from numpy.random import Generator
 
 from ..errors import InputError
-from . import bluetooth, look_alikes
+from . import bluetooth, cellular, look_alikes
 from .emitter import Emitter, new_seed
 from .links import make_link
 from .wifi import wifi
 
 LOOK_ALIKES = (
     *("wifi", "bluetooth", "ble", "ble-advertising", "802.15.4"),
-    *("oven", "lte", "carrier", "camera"),
+    *("oven", "lte", "5g", "v2x", "carrier", "camera"),
 )
 TRAFFIC = {"none": 0.0, "light": 0.25, "busy": 1.0, "saturated": 3.0}
 _LTE_CARRIERS = ((2390e6, 20), (2395e6, 10), (2489e6, 10), (2506e6, 20))
+_5G_CARRIERS = ((2380e6, 40), (2390e6, 20), (2489e6, 10), (2516e6, 40))
 
 
 def make_look_alike(
@@ -24,7 +25,7 @@ def make_look_alike(
     rng = np.random.default_rng([seed, *kind.encode()])
     emitter = _build(kind, rng, center_hz, load)
     emitter.kind, emitter.snr_db = kind, snr_db
-    emitter.error_ppm = rng.uniform(-1, 1) * (0.05 if kind == "lte" else 20)
+    emitter.error_ppm = rng.uniform(-1, 1) * (0.05 if kind in ("lte", "5g", "v2x") else 20)
     emitter.rice_db, emitter.doppler_hz = rng.uniform(0, 10), rng.uniform(0.2, 4)
     return emitter
 
@@ -47,7 +48,12 @@ def _build(kind: str, rng: Generator, center_hz: float | None, load: float) -> E
             return look_alikes.oven(rng, center_hz or rng.uniform(2445e6, 2470e6))
         case "lte":
             usual_hz, width_mhz = _LTE_CARRIERS[rng.integers(len(_LTE_CARRIERS))]
-            return look_alikes.lte(rng, center_hz or usual_hz, width_mhz, rng.random() < 0.6)
+            return cellular.lte(rng, center_hz or usual_hz, width_mhz, rng.random() < 0.6)
+        case "5g":
+            usual_hz, width_mhz = _5G_CARRIERS[rng.integers(len(_5G_CARRIERS))]
+            return cellular.new_radio(rng, center_hz or usual_hz, width_mhz)
+        case "v2x":
+            return cellular.v2x(rng, center_hz or 5860e6 + 10e6 * rng.integers(7))
         case "carrier":
             return look_alikes.carrier(rng, center_hz or rng.uniform(2400e6, 2483e6))
         case "camera":
@@ -56,7 +62,7 @@ def _build(kind: str, rng: Generator, center_hz: float | None, load: float) -> E
 
 
 def site_air(site: int, seed: int = 0, *, traffic: str = "busy") -> list[Emitter]:
-    """Every look-alike but a camera, in both bands.
+    """Every look-alike but a camera, in each band.
 
     `site` fixes the installed equipment: channels and levels. `seed` draws the day: packets,
     loads, the Bluetooth devices that people carry, and when the oven runs.
@@ -87,4 +93,7 @@ def site_air(site: int, seed: int = 0, *, traffic: str = "busy") -> list[Emitter
     oven_phase_s = day.uniform(0, 300)
     oven.path_gain_db = lambda time_s: np.where((time_s + oven_phase_s) % 300 < 60, 0.0, -200.0)
     carried = ["bluetooth", "ble", "ble-advertising"] * max(1, round(2 * activity))
-    return [*air, oven, *(add(day, kind, (8, 30)) for kind in carried)]
+    air += [oven, *(add(day, kind, (8, 30)) for kind in carried)]
+    air += [add(place, "5g", (5, 25)), add(place, "v2x", (10, 30))]
+    channels_mhz = [5180 + 20 * place.integers(4), 5500 + 20 * place.integers(7)]
+    return air + [add(place, "wifi", (6, 28), mhz * 1e6) for mhz in channels_mhz]

@@ -1,10 +1,10 @@
-"""The band's other tenants: 802.15.4, microwave ovens, LTE next door, and bare carriers."""
+"""The band's other tenants: 802.15.4, microwave ovens and bare carriers."""
 
 import numpy as np
 from numpy.random import Generator
 
 from .emitter import Emitter, Pieces, Tape, new_seed, pieces, random_phases, ticks
-from .modulation import Samples, frequency_modulate, ofdm, qam, zadoff_chu
+from .modulation import Samples, frequency_modulate
 
 _ZIGBEE_CHIPS = np.array([2 * int(chip) - 1 for chip in "11011001110000110101001000101110"])
 
@@ -62,46 +62,6 @@ def oven(rng: Generator, center_hz: float) -> Emitter:
         return Tape.of_bursts([pulse(rng) for _ in range(copies)], on_s, rate_hz)
 
     return Emitter("oven", sweep_hz, (center_hz, center_hz), make_tape, schedule, new_seed(rng))
-
-
-def _lte_frame(rng: Generator, blocks: int, load: float) -> Tape:
-    """Ten subframes: reference signals, control, synchronisation and partly filled blocks."""
-    carriers, fft_size = 12 * blocks, 2048 if blocks > 50 else 1024
-    used = np.repeat(np.repeat(rng.random((10, blocks // 5)) < load, 60, axis=1), 14, axis=0)
-    used[::14] |= rng.random((10, carriers)) < 0.3
-    cell = int(rng.integers(6))
-    for symbol, shift in ((0, 0), (4, 3)):
-        used[symbol::7, (cell + shift) % 6 :: 6] = True
-    middle = carriers // 2
-    used[[5, 6, 7, 8, 9, 10, 75, 76], middle - 36 : middle + 36] = True
-    grid = np.insert(qam(rng, used.shape, 16) * used, middle, 0, axis=1)
-    grid[[6, 76], middle - 31 : middle + 32] = zadoff_chu((25, 29, 34)[cell % 3], 63)
-    prefixes = [length * fft_size // 2048 for length in [160, *[144] * 6] * 20]
-    return Tape(ofdm(grid, fft_size, prefixes), 15e3 * fft_size, 0.55 * 15e3 * carriers)
-
-
-def lte(rng: Generator, center_hz: float, width_mhz: int, tdd: bool) -> Emitter:
-    """A base station; `snr_db` is that of a full subframe. TDD is silent while phones send."""
-    blocks, load, phase_s = 5 * width_mhz, rng.uniform(0.05, 1), rng.uniform(0, 10e-3)
-    patterns_ms = ([1, 11 / 14, 0, 1, 1], [1, 11 / 14, 0, 0, 1], [1, 3 / 14, 0, 1, 1])
-    on_s = 1e-3 * np.array(patterns_ms[rng.integers(3)] if tdd else [1] * 5)
-
-    def schedule(rng: Generator, second: int) -> Pieces:
-        numbers, start_s = ticks(second, 1e-3, phase_s)
-        ordinary = rng.choice([1, 2, 3, 4, 6, 7, 8, 9], len(numbers))
-        subframes = np.where(numbers % 5 == 0, numbers % 10, ordinary)
-        sent = pieces(start_s, on_s[numbers % 5], center_hz, subframes * 1e-3)
-        return sent[sent["duration_s"] > 0]
-
-    return Emitter(
-        "lte",
-        180e3 * blocks,
-        (center_hz, center_hz),
-        lambda rng: _lte_frame(rng, blocks, load),
-        schedule,
-        new_seed(rng),
-        variant="tdd" if tdd else "fdd",
-    )
 
 
 def carrier(rng: Generator, center_hz: float) -> Emitter:

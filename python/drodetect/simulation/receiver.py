@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from ..errors import InputError
-from ..rf.scanning import MAX_SAMPLE_RATE_HZ, MIN_SAMPLE_RATE_HZ, USABLE_FRACTION
+from ..rf.scanning import MAX_SAMPLE_RATE_HZ, MIN_SAMPLE_RATE_HZ, filter_hz
 from .emitter import Emitter, random_phases
 from .modulation import Samples, butterworth, phasor
 
@@ -96,12 +96,12 @@ class Receiver:
         self.emitters = list(emitters)
         self.sample_rate_hz = sample_rate_hz
         self.flaws = flaws or Flaws.draw(seed)
-        self.bandwidth_hz = bandwidth_hz or USABLE_FRACTION * sample_rate_hz
-        self._seed = seed
+        self.bandwidth_hz = bandwidth_hz or filter_hz(sample_rate_hz)
+        self.seed = seed
         self._noise = self._make_noise_banks()
         self._converter = _Converter(self.flaws)
         self._noise[:, 1] += self._converter.offset
-        self._view = lru_cache(maxsize=96)(self._make_view)
+        self._view = lru_cache(maxsize=128)(self._make_view)
         self._noise_draws = lru_cache(maxsize=2)(self._draw_noise)
 
     def capture(self, start_s: float, count: int, center_hz: float) -> NDArray[np.int8]:
@@ -142,12 +142,12 @@ class Receiver:
         alias_hz = offset_hz - np.copysign(self.sample_rate_hz, offset_hz)
         filtered = self._response(offset_hz) ** 2 + self._response(alias_hz) ** 2
         density = (1 - _CONVERTER_NOISE) * filtered + _CONVERTER_NOISE
-        phases = random_phases(np.random.default_rng([self._seed, 4]), (2, 2, _NOISE_BANK))
+        phases = random_phases(np.random.default_rng([self.seed, 4]), (2, 2, _NOISE_BANK))
         bank = fft.ifft(np.sqrt(density) * phases, norm="ortho") * np.float32(self.flaws.noise_lsb)
         return np.concatenate([bank, bank[..., :_BLOCK]], axis=-1)
 
     def _draw_noise(self, group: int) -> list[tuple[int, int, np.complex64]]:
-        rng = np.random.default_rng([self._seed, 5, group % 2**32])
+        rng = np.random.default_rng([self.seed, 5, group % 2**32])
         one, other = rng.integers(_NOISE_BANK, size=(2, _BLOCKS_PER_DRAW))
         turns = random_phases(rng, _BLOCKS_PER_DRAW)
         return list(zip(one.tolist(), other.tolist(), turns, strict=True))
@@ -182,13 +182,13 @@ class Receiver:
         stops = np.clip(np.rint((sent["start_s"] + sent["duration_s"]) * rate_hz), first, end)
         shifts = np.rint((sent["tape_s"] - sent["start_s"]) * rate_hz)
         bounds = np.stack([starts, stops, shifts], axis=1).astype(np.int64).tolist()
-        placed = []
+        placed, is_narrow = [], emitter.is_narrow
         for (start, stop, shift), hz, gain in zip(bounds, offset_hz.tolist(), gains, strict=True):
             if start < stop:
-                view = self._view(emitter, None if emitter.is_narrow else hz)
+                view = self._view(emitter, None if is_narrow else hz)
                 # The view begins with one spare sample, for the rounding above.
                 waveform = view[start + shift + 1 : stop + shift + 1]
-                if emitter.is_narrow:
+                if is_narrow:
                     tone = _tone(hz / rate_hz, start, stop)
                     waveform = np.multiply(waveform, tone, tone)
                 placed.append((start, stop, waveform, gain))

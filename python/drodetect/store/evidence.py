@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..audio.channels import main_channel
 from ..chunk import Chunk, SampleClock
 from ..records import Event, Record, Window
-from ..rf.scanning import USABLE_FRACTION
+from ..rf.scanning import filter_hz
 from .evidence_store import EvidenceStore, Excerpt
 
 PRE_ROLL_S = 10.0
@@ -96,7 +96,7 @@ class IqExcerpts:
     def _is_in_view(self) -> bool:
         if self._frequency_hz is None or self._center_hz is None:
             return True
-        return abs(self._frequency_hz - self._center_hz) <= USABLE_FRACTION * self._rate_hz / 2
+        return abs(self._frequency_hz - self._center_hz) <= filter_hz(self._rate_hz) / 2
 
     def _take(self, at_least_s: float) -> Excerpt | None:
         if sum(map(len, self._pieces)) < at_least_s * self._rate_hz:

@@ -9,8 +9,8 @@ import numpy as np
 from ...decision.events import EventRule
 from ...decision.fusion import Aligner, FusedTracker
 from ...decision.fusion_rule import FusionRule
-from ...decision.rf_scorer import NO_LINK_SCORE
 from ...records import Event, Window
+from ...rf.link import NO_LINK_SCORE
 from ..evaluation.event_counts import Span, count_events
 
 RF_WEIGHTS = (1.0, 0.5, 2.0, 4.0)
