@@ -75,12 +75,12 @@ documentation: |-
 
   Device: a gr-osmosdr string that names one driver, such as hackrf=0 or soapy=0,driver=lime.
 
-  Band Plan: default (2.4 and 5.8 GHz), 2.4, 5.8, paper (fixed at 2450 MHz; use 10e6), or ranges and
+  Band Plan: default (2.4 and 5 GHz), 2.4, 5.8, paper (fixed at 2450 MHz; use 10e6), or ranges and
   single tunings in MHz, such as 2400-2483.5,5800.
 
   Output: 8-bit I/Q is the HackRF's own format, and the cheapest.
 
   LNA Gain: 0 to 40 in steps of 8; for another receiver, its overall gain. VGA Gain: 0 to 62 in
-  steps of 2. Bandwidth: one of the HackRF's filters; 0 is three quarters of the rate.
+  steps of 2. Bandwidth: one of the HackRF's filters; 0 takes the one that suits the rate.
 
 file_format: 1

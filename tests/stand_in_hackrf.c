@@ -125,6 +125,12 @@ static void* receive(void* unused)
     double first_s = now_s();
     for (uint64_t first_sample = 0; streaming; first_sample += TRANSFER_SAMPLES) {
         const char* word = fault();
+        // Ten times a second the firmware drops 0.1 to 1 ms, and tells nobody.
+        if (!strcmp(word, "lossy") && drand48() < 10 * TRANSFER_SAMPLES / rate_hz) {
+            const double lost_s = 1e-4 + 9e-4 * drand48();
+            first_sample += lost_s * rate_hz;
+            first_s += lost_s;
+        }
         const double due_s =
             first_s + TRANSFER_SAMPLES / rate_hz / (strcmp(word, "slow") ? 1 : 0.8);
         const double wait_s = due_s - now_s();

@@ -72,7 +72,7 @@ class StandInHackRF:
             file.truncate()
 
     def fault(self, word):
-        """One of unplugged, stalled, hung, crash, constant, clipping and slow; or "" for none."""
+        """One of unplugged, stalled, hung, crash, constant, clipping, slow and lossy; or none."""
         (self.folder / "fault.next").write_text(word)
         (self.folder / "fault.next").replace(self.folder / "fault")
 

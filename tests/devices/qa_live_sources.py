@@ -12,13 +12,14 @@ from itertools import pairwise
 import numpy as np
 import pmt
 import pytest
+import support_rf as rf
 from gnuradio import drodetect, gr
-from gnuradio.drodetect.blocks.chunk_tap import ChunkTap
+from gnuradio.drodetect.blocks.sinks import ChunkTap
 from gnuradio.drodetect.blocks.tags import audio_item, iq_item
 from gnuradio.drodetect.recordings.folder import FolderNotes
 from gnuradio.drodetect.recordings.recording import open_recording
 from gnuradio.drodetect.recordings.writer import RecordingWriter
-from gnuradio.drodetect.records import Window
+from gnuradio.drodetect.records import Sighting, Window
 from gnuradio.drodetect.rf.scanning import band_plan
 from support_devices import (  # noqa: F401
     ARRAY_NAME,
@@ -37,7 +38,7 @@ from support_devices import (  # noqa: F401
 def running(source, item, keep=lambda chunk: chunk):
     chunks = []
     graph = gr.top_block()
-    graph.connect(source, ChunkTap(item, [lambda chunk: chunks.append(keep(chunk))]))
+    graph.connect(source, ChunkTap(item, lambda chunk: chunks.append(keep(chunk))))
     graph.start()
     try:
         yield chunks
@@ -60,6 +61,36 @@ def test_iq_is_bit_exact_and_every_setting_reaches_the_device(hackrf, sample_for
     settings = {"frequency": 2450e6, "rate": 10e6, "filter": 9e6, "amp": 1, "lna": 24, "vga": 30}
     assert {name: hackrf.calls(name)[-1] for name in settings} == settings
     assert not any(hackrf.calls("bias"))
+
+
+def test_a_sighting_brings_the_scan_back_to_its_channel(hackrf):
+    source = drodetect.hackrf_source(plan="5180,5200,5220,5240,5260,5280,5300")
+    with running(
+        source, iq_item("ci8"), lambda chunk: (chunk.center_hz, len(chunk.samples))
+    ) as seen:
+        wait_for(lambda: seen)
+        sighting = Sighting("rf", 0, "remote-id", frequency_hz=5220e6)
+        source._post(pmt.intern("scores"), drodetect.to_message(sighting))
+        # No sweep has one tuning twice running.
+        wait_for(lambda: (5220e6, 5220e6) in pairwise(hz for hz, _ in list(seen) if hz))
+
+
+def test_small_silent_losses_are_noticed_within_doctors_five_seconds(hackrf):
+    hackrf.fault("lossy")
+    source = drodetect.hackrf_source(plan="2450")
+    with running(source, iq_item("ci8"), lambda chunk: None):
+        readings = wait_for(lambda: source.readings.lost_s and source.readings)
+    assert readings.received_s < 4.5
+    assert "lost samples" in readings.health.detail
+
+
+def test_a_faint_receiver_of_more_than_eight_bits_is_not_cut_to_silence(tmp_path):
+    heard = rf.received(rf.fm_video(0.05, rate=10e6), 6e6, 10, rate=10e6).astype(np.float32)
+    (heard / heard.std() * 10 ** (-63 / 20)).tofile(tmp_path / "faint.cf32")
+    device = f"file={tmp_path}/faint.cf32,rate=10e6,throttle=true,repeat=true"
+    with running(drodetect.hackrf_source(device, 10e6, "5800"), iq_item("ci8")) as chunks:
+        wait_for(lambda: len(chunks) > 1)
+    assert "analog-video" in rf.links_in(np.concatenate([c.samples for c in chunks[:2]]), 10e6)
 
 
 def test_a_scan_credits_no_sample_to_the_wrong_tuning_and_replays(hackrf, tmp_path):
@@ -96,8 +127,10 @@ def test_a_scan_credits_no_sample_to_the_wrong_tuning_and_replays(hackrf, tmp_pa
     assert {chunk.center_hz for chunk in replayed} == set(centers_hz)
     assert [chunk.time_s for chunk in replayed] == [c.time_s for c in chunks if c.time_s]
     assert all(b.gap for a, b in pairwise(replayed) if a.center_hz != b.center_hz)
-    longest = max(replayed, key=lambda chunk: len(chunk.samples))
-    assert longest.center_hz == 5802.5e6
+    longest = max(
+        (c for c in replayed if c.center_hz != 5745e6), key=lambda chunk: len(chunk.samples)
+    )
+    assert longest.center_hz == min(centers_hz, key=lambda hz: abs(hz - 5801e6))
 
 
 def test_another_receiver_is_read_by_its_osmosdr_string(tmp_path):

@@ -5,7 +5,7 @@ from typing import Any
 import pmt
 
 from ..devices.radio import DEFAULT_DEVICE, Radio
-from ..records import Window
+from ..records import Sighting, Window
 from .live_source import LiveSource
 from .messages import from_message
 from .tags import iq_item
@@ -18,8 +18,8 @@ class hackrf_source(LiveSource):
     """IQ from gr-osmosdr, with its times, tunings and gaps as tags.
 
     `plan` is a band plan's name, or ranges and single tunings in MHz. A `sample_rate` of 0 is the
-    plan's usual one, and a `bandwidth_hz` of 0 is three quarters of the rate. Given the RF chain's
-    windows at `scores`, the scan stays longer where something is suspect.
+    plan's usual one, and a `bandwidth_hz` of 0 is the filter that suits the rate. Given the RF
+    chain's records at `scores`, the scan goes back to suspects, and to drones that it has heard.
     """
 
     def __init__(
@@ -42,9 +42,16 @@ class hackrf_source(LiveSource):
         self.set_msg_handler(_SCORES, self._on_scores)
 
     def _on_scores(self, message: Any) -> None:
-        self.guard(self._pass_on_suspects, message)
+        self.guard(self._guide_scan, message)
 
-    def _pass_on_suspects(self, message: Any) -> None:
+    def _guide_scan(self, message: Any) -> None:
         record = from_message(message)
         if isinstance(record, Window) and record.sensor == "rf":
-            self.reader.tell(record.suspect_hz or ())
+            self.reader.tell(("suspect", record.suspect_hz or ()))
+        # DroneID changes channel with each burst, so there is nowhere to go back to.
+        elif (
+            isinstance(record, Sighting)
+            and record.frequency_hz
+            and record.protocol != "dji-droneid"
+        ):
+            self.reader.tell(("heard", record.frequency_hz))

@@ -41,7 +41,7 @@ class Dwells:
         self._latency_s = latency_s
         self._queue_s = queue_s
         self._rate_hz = schedule.plan.sample_rate_hz
-        self._clock = ArrivalClock(self._rate_hz, queue_s=queue_s, loss_s=latency_s)
+        self._clock = ArrivalClock(self._rate_hz, queue_s=queue_s, loss_s=latency_s / 3)
         self.step = schedule.next_step()
         """The receiver is to start at this tuning."""
         self.count = 0

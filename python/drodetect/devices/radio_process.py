@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from .wire import Parent, serve
 
 _FRAME_TRANSFERS = 4
 """Few large frames: the parent queues for the interpreter's lock at each."""
+_NOISE_LEVEL, _FLOOR_S = 4 / 128, 1.0
+"""About a HackRF's noise at a good gain, and how long the quietest moment is remembered."""
 
 
 class _Forwarder(gr.sync_block):
@@ -50,6 +53,30 @@ class _Forwarder(gr.sync_block):
         payload = self._frame[: self._filled].reshape(-1).view(np.uint8).data
         self._parent.send_samples(payload, self._dwells.count, arrived_s, center_hz=self._center_hz)
         self._filled, self._center_hz = 0, math.nan
+
+
+class _NoiseLifter(gr.sync_block):
+    """Scales a receiver of more than eight bits, so that its noise outlasts the cut to eight."""
+
+    def __init__(self, sample_rate_hz: float) -> None:
+        super().__init__("noise_lifter", [np.complex64], [np.complex64])
+        self.set_output_multiple(TRANSFER_SAMPLES)
+        self._floors: deque[float] = deque(
+            maxlen=round(_FLOOR_S * sample_rate_hz / TRANSFER_SAMPLES)
+        )
+        self._gain = 1.0
+
+    def work(self, input_items: Any, output_items: Any) -> int:
+        samples = input_items[0][:TRANSFER_SAMPLES]
+        # The quietest stretch is the noise, unless a driver filled it with zeros.
+        levels = samples.reshape(32, -1)[:, :256].std(axis=1)
+        if (floor := float(levels.min(initial=math.inf, where=levels > 0))) < math.inf:
+            self._floors.append(floor)
+            wanted = max(1.0, _NOISE_LEVEL / min(self._floors))
+            if not 0.5 < wanted / self._gain < 2:
+                self._gain = wanted
+        np.multiply(samples, np.float32(self._gain), output_items[0][:TRANSFER_SAMPLES])
+        return TRANSFER_SAMPLES
 
 
 def _open(radio: Radio) -> Any:
@@ -95,10 +122,12 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
     retune(dwells.step.center_hz)
     forwarder = _Forwarder(parent, dwells, radio.sample_format)
     graph = gr.top_block()
+    stages = [source, forwarder]
     if radio.sample_format == "ci8":
-        graph.connect(source, blocks.complex_to_interleaved_char(True, 128), forwarder)
-    else:
-        graph.connect(source, forwarder)
+        stages.insert(1, blocks.complex_to_interleaved_char(True, 128))
+        if radio.driver != "hackrf":
+            stages.insert(1, _NoiseLifter(radio.sample_rate_hz))
+    graph.connect(*stages)
     parent.send_json({})
     # The HackRF driver reads past its buffer when asked for more than a transfer at once.
     graph.start(TRANSFER_SAMPLES)
@@ -107,8 +136,8 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
     dismissed = threading.Event()
 
     def obey() -> None:
-        for frequencies_hz in parent.messages():
-            schedule.suspect(frequencies_hz)
+        for hint, where in parent.messages():
+            (schedule.heard if hint == "heard" else schedule.suspect)(where)
         dismissed.set()
         graph.stop()
 

@@ -26,6 +26,7 @@ _CLOSE_LIMIT_S = 0.8
 _RETRY_S = (0.5, 1.0, 2.0, 3.0)
 _QUEUE_BYTES = 40_000_000
 _QUEUE_S = 5.0
+_LEAST_JUMP_S = 0.015
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class DeviceReader:
         self.device = device
         self._board = HealthBoard(device.sensor, announce)
         self._readings = Readings()
-        self._anchors = Anchors(device.sample_rate_hz, device.jitter_s / 2)
+        self._anchors = Anchors(device.sample_rate_hz, max(device.jitter_s / 2, _LEAST_JUMP_S))
         self._queue: deque[Chunk] = deque()
         self._queued_bytes = 0
         self._queue_changed = threading.Condition()

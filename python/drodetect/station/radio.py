@@ -9,14 +9,14 @@ from ..blocks.hackrf_source import hackrf_source
 from ..devices.radio import DEFAULT_DEVICE
 from ..rf.scanning import band_plan
 from .flowgraph import DetectorOptions, Input
-from .settings import NONE, FileName, Positive, Section
+from .settings import NONE, FileName, Hertz, Section
 
 
 class Settings(Section):
     device: str = DEFAULT_DEVICE
     plan: Annotated[str, BeforeValidator(str)] = "default"  # 2.4 and 2450 need no quotes.
-    sample_rate_hz: Positive | None = None
-    bandwidth_hz: Positive | None = None
+    sample_rate_hz: Hertz | None = None
+    bandwidth_hz: Hertz | None = None
     amp: bool = False
     lna_gain_db: float = 16
     vga_gain_db: float = 16
