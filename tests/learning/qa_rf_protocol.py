@@ -35,7 +35,9 @@ def test_interference_is_added_at_its_stated_level():
 
 def test_simulated_days_are_labelled_so(tmp_path, drodetect_cli):
     drodetect_cli("reproduce", "drodetect-rf", "--out", tmp_path, "--quick")
-    assert [len(table["rows"]) for table in tables(tmp_path)] == [4, 2, 24, 7]
+    assert [len(table["rows"]) for table in tables(tmp_path)] == [4, 24, 6, 7, 4, 2, 24, 6, 7]
+    linear = {(reads, db): cell for reads, db, cell, *_ in tables(tmp_path)[2]["rows"]}
+    assert linear["heights", 6] == linear["heights", 0] != linear["levels", 6]
     assert all("simulated" in table["title"] for table in tables(tmp_path))
 
 

@@ -1,7 +1,7 @@
 """The Drodetect paper's RF experiment: an SVM on averaged spectra, trained on another day."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..evaluation.metrics import Confusion
 from ..recipes.psd_svm import fit_psd_svm
 from ..recipes.svm import Svm
 from ..table import Table, percent
-from .rf_days import DayRecording, recordings_of
+from .rf_days import CAMPAIGNS, DayRecording, recorded_days, simulated_days
 from .rf_interference import CONDITIONS, WIFI_LOAD, disturbed_spectra
 from .study import Study
 
@@ -24,6 +24,7 @@ KERNELS = ("linear", "rbf")
 FEATURE_NOISE_DB = (0.0, 0.5, 1.0, 2.0, 3.0, 5.0)
 """The paper's six levels. It does not name their unit; dB is our reading."""
 REPEATS = 30
+GAINS_DB = (-6.0, 0.0, 6.0)
 _RATES = ("accuracy", "balanced_accuracy", "f1")
 
 
@@ -53,10 +54,21 @@ Models = Mapping[tuple[str, str], Svm]
 
 
 def run(study: Study) -> list[Table]:
-    recordings, front_end = recordings_of(study)
+    if study.data:
+        return _experiments(study, "recorded", *recorded_days(study))
+    return [
+        replace(table, title=f"{table.title} ({name} simulated days)")
+        for name, campaign in CAMPAIGNS.items()
+        for table in _experiments(study, name, *simulated_days(study, campaign))
+    ]
+
+
+def _experiments(
+    study: Study, name: str, recordings: Sequence[DayRecording], front_end: Mapping[str, Any]
+) -> list[Table]:
     windows = LabelledSpectra.of(
         [
-            study.step(f"spectra-{number}", partial(_spectra_step, recording, front_end))
+            study.step(f"{name}-spectra-{number}", partial(_spectra_step, recording, front_end))
             for number, recording in enumerate(recordings, 1)
         ]
     )
@@ -68,11 +80,10 @@ def run(study: Study) -> list[Table]:
     tables = [_cross_day(windows, models)]
     if len(set(windows.kind[windows.is_drone])) > 1:
         tables.append(_each_kind(windows, models))
-    tables.append(_feature_noise(windows, models, study))
-    if disturbed := _disturbed(study, recordings, front_end, windows):
+    tables += [_feature_noise(windows, models, study), _gain(windows, models)]
+    if disturbed := _disturbed(study, name, recordings, front_end, windows):
         tables.append(_iq_noise(disturbed, models))
-    label = " (simulated days)" if study.data is None else ""
-    return [Table(table.title + label, table.columns, table.rows, table.note) for table in tables]
+    return tables
 
 
 def _columns(item: Item, spectra: Sequence[Psd], bins: int) -> dict[str, NDArray[Any]]:
@@ -89,11 +100,13 @@ def _spectra_step(recording: DayRecording, front_end: Mapping[str, Any]) -> dict
     return _columns(recording.item, list(recording.spectra()), front_end["bins"])
 
 
-def _fit(windows: LabelledSpectra, day: str, kernel: str) -> Svm:
+def _fit(windows: LabelledSpectra, day: str, kernel: str, *, relative: bool = False) -> Svm:
     rows = windows.day == day
     if len(set(windows.is_drone[rows])) < 2:
         raise InputError(f"day {day}: needs whole windows both with and without a drone")
-    return fit_psd_svm(windows.features[rows], windows.is_drone[rows], kernel=kernel)
+    return fit_psd_svm(
+        windows.features[rows], windows.is_drone[rows], kernel=kernel, relative=relative
+    )
 
 
 def _within_day(windows: LabelledSpectra, day: str, kernel: str) -> Confusion:
@@ -101,9 +114,8 @@ def _within_day(windows: LabelledSpectra, day: str, kernel: str) -> Confusion:
     scores = np.full(len(today), np.nan)
     for group in set(windows.group[today]):
         test = today & (windows.group == group)
-        if len(set(is_drone := windows.is_drone[today & ~test])) == 2:
-            model = fit_psd_svm(windows.features[today & ~test], is_drone, kernel=kernel)
-            scores[test] = model.scores(windows.features[test])
+        if len(set(windows.is_drone[today & ~test])) == 2:
+            scores[test] = _fit(windows.where(~test), day, kernel).scores(windows.features[test])
     tested = ~np.isnan(scores)
     return Confusion.of(windows.is_drone[tested], scores[tested] >= 0)
 
@@ -166,8 +178,39 @@ def _feature_noise(windows: LabelledSpectra, models: Models, study: Study) -> Ta
     return Table("Gaussian noise on the features", columns, rows, note)
 
 
+def _gain(windows: LabelledSpectra, models: Models) -> Table:
+    shapes = {key: _fit(windows, *key, relative=True) for key in models}
+    rows: list[list[str | float]] = [
+        [
+            reads,
+            gain_db,
+            *_on_other_days(replace(windows, features=windows.features + gain_db), own),
+        ]
+        for reads, own in (("levels", models), ("heights", shapes))
+        for gain_db in GAINS_DB
+    ]
+    columns = ["SVM reads", "Gain, dB", *(f"{day}, {kernel}" for day, kernel in models)]
+    note = (
+        "Recall / specificity in percent, by training day and kernel. The paper's SVM reads "
+        "levels. That of `train --recipe psd-svm` reads their height over the lowest bin."
+    )
+    return Table("Gain added to the test day", columns, rows, note)
+
+
+def _on_other_days(windows: LabelledSpectra, models: Models) -> list[str]:
+    """Each model's recall and specificity."""
+    cells = []
+    for (day, _), model in models.items():
+        test = windows.without(day)
+        scores = model.scores(test.features) if len(test.features) else np.empty(0)
+        counts = Confusion.of(test.is_drone, scores >= 0)
+        cells.append(f"{percent(counts.recall)} / {percent(counts.specificity)}")
+    return cells
+
+
 def _disturbed(
     study: Study,
+    name: str,
     recordings: Sequence[DayRecording],
     front_end: Mapping[str, Any],
     windows: LabelledSpectra,
@@ -191,7 +234,7 @@ def _disturbed(
         for number, recording in enumerate(recordings, 1)
         if (
             step := study.step(
-                f"disturbed-{number}", partial(compute, recording, study.seed + number)
+                f"{name}-disturbed-{number}", partial(compute, recording, study.seed + number)
             )
         )
     ]
@@ -210,15 +253,10 @@ def _noise_floor_db(quiet_db: NDArray[np.float32]) -> float:
 
 
 def _iq_noise(disturbed: Sequence[LabelledSpectra], models: Models) -> Table:
-    rows = []
-    for (kind, level_db), windows in zip(CONDITIONS, disturbed, strict=True):
-        row = [kind if kind == "nothing" else f"{kind} at {level_db:g} dB"]
-        for (day, _), model in models.items():
-            test = windows.without(day)
-            scores = model.scores(test.features) if len(test.features) else np.empty(0)
-            counts = Confusion.of(test.is_drone, scores >= 0)
-            row.append(f"{percent(counts.recall)} / {percent(counts.specificity)}")
-        rows.append(row)
+    rows = [
+        [kind if kind == "nothing" else f"{kind} at {level_db:g} dB", *_on_other_days(own, models)]
+        for (kind, level_db), own in zip(CONDITIONS, disturbed, strict=True)
+    ]
     is_drone = disturbed[0].is_drone
     note = (
         f"Recall / specificity in percent, by training day and kernel, on every third window "

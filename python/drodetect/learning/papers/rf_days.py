@@ -1,10 +1,12 @@
-"""The recordings of the RF protocol: a user's, or those of two simulated days."""
+"""The recordings of the RF protocol: a user's, or those of simulated days."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ...chunk import IqStream
 from ...decision.rf_psd import psd_front_end
@@ -23,7 +25,6 @@ from .study import Study
 _WINDOWS_PER_FLIGHT = 20
 _VISIT_WINDOWS = (3, 18)
 """Three windows in four have a drone, as in the paper."""
-_LINKS = ("ocusync-video", "frsky")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,25 @@ class Day:
     noise_floor_db: float
 
 
-DAYS = (Day("simulated A", "light", 0.0, 0.0), Day("simulated B", "busy", 2.0, 1.0))
+@dataclass(frozen=True)
+class Campaign:
+    """Two days of flights at one site."""
+
+    days: tuple[Day, Day]
+    links: tuple[str, ...]
+    """The flights take them in turn."""
+    pass_share: float
+    """Of a whole pass, around its nearest point."""
+
+
+CAMPAIGNS = {
+    "easy": Campaign(
+        (Day("A", "light", 0.0, 0.0), Day("B", "light", 0.0, 1.0)), ("ocusync-video",), 0.1
+    ),
+    "hard": Campaign(
+        (Day("A", "light", 0.0, 0.0), Day("B", "busy", 2.0, 1.0)), ("ocusync-video", "frsky"), 1.0
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -49,12 +68,18 @@ def averager(front_end: Mapping[str, Any], sample_format: str) -> PsdAverager:
     return PsdAverager(front_end["sample_rate_hz"], sample_format=sample_format, **sizes)
 
 
-def recordings_of(study: Study) -> tuple[list[DayRecording], dict[str, Any]]:
+def simulated_days(study: Study, campaign: Campaign) -> tuple[list[DayRecording], dict[str, Any]]:
     """The recordings, and the front end that they share."""
-    if study.data is None:
-        front_end = psd_front_end(10e6, 2450e6, window_s=0.02 if study.quick else 2.0)
-        flights = range(4 if study.quick else 10)
-        return [_simulated(study.seed, d, n, front_end) for d in DAYS for n in flights], front_end
+    front_end = psd_front_end(10e6, 2450e6, window_s=0.02 if study.quick else 2.0)
+    return [
+        _simulated(study.seed, campaign, day, number, front_end)
+        for day in campaign.days
+        for number in range(4 if study.quick else 10)
+    ], front_end
+
+
+def recorded_days(study: Study) -> tuple[list[DayRecording], dict[str, Any]]:
+    """The same for the study's own data."""
     items = study.items()
     if undated := [item for item in items if not item.day]:
         raise InputError(f"{undated[0].path}: its day is unknown; give the manifest a day column")
@@ -71,11 +96,17 @@ def _iq_at(path: Path) -> IqStream | None:
     return open_recording(path).iq
 
 
-def _simulated(site: int, day: Day, number: int, front_end: Mapping[str, Any]) -> DayRecording:
-    seed, link = 100 * (site + DAYS.index(day)) + number, _LINKS[number % len(_LINKS)]
+def _simulated(
+    site: int, campaign: Campaign, day: Day, number: int, front_end: Mapping[str, Any]
+) -> DayRecording:
+    seed = 100 * (site + campaign.days.index(day)) + number
+    link = campaign.links[number % len(campaign.links)]
     seconds = _WINDOWS_PER_FLIGHT * front_end["window_s"]
     start_s, end_s = (windows * front_end["window_s"] for windows in _VISIT_WINDOWS)
-    flight = replace(Flight.draw(seed, 60), start_s=start_s, end_s=end_s)
+    drawn = Flight.draw(seed, 60)
+    shares = 0.5 + np.array([-0.5, 0.5]) * campaign.pass_share
+    ends_m = drawn.position_m(drawn.start_s + shares * (drawn.end_s - drawn.start_s))
+    flight = Flight(start_s, end_s, tuple(ends_m[0]), tuple(ends_m[1]))
 
     def open_iq() -> IqStream:
         scene = Scene(seed, seconds, site=site, link=link, flight=flight, traffic=day.traffic)
@@ -92,7 +123,7 @@ def _simulated(site: int, day: Day, number: int, front_end: Mapping[str, Any]) -
         for chunk in open_iq().chunks():
             yield from estimator.push(chunk)
 
-    name = f"{day.name}, flight {number + 1}"
+    name = f"day {day.name}, flight {number + 1}"
     spans = (Label(start_s, end_s),)
     item = Item(Path(name), "", "simulated", name, name, link, day.name, spans)
     return DayRecording(item, simulated_spectra, open_iq)

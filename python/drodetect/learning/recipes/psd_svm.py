@@ -20,12 +20,21 @@ _DC_HALF_WIDTH_BINS = 2
 
 
 def fit_psd_svm(
-    density_db: NDArray[Any], is_drone: NDArray[np.bool_], *, kernel: str = "linear", c: float = 1.0
+    density_db: NDArray[Any],
+    is_drone: NDArray[np.bool_],
+    *,
+    kernel: str = "linear",
+    c: float = 1.0,
+    relative: bool = True,
 ) -> Svm:
-    """Balanced class weights; blind to the middle bins, where a receiver has its DC spike."""
+    """Balanced class weights; blind to the middle bins, where a receiver has its DC spike.
+
+    `relative` reads levels over the spectrum's own floor. The paper's SVM reads absolute levels,
+    and so takes more gain for a drone.
+    """
     bins = density_db.shape[1]
     columns = np.flatnonzero(np.abs(np.arange(bins) + 0.5 - bins / 2) > _DC_HALF_WIDTH_BINS)
-    return Svm(density_db, is_drone, kernel=kernel, c=c, columns=columns)
+    return Svm(density_db, is_drone, kernel=kernel, c=c, columns=columns, relative=relative)
 
 
 def train(items: Sequence[Item], options: TrainingOptions) -> Trained:

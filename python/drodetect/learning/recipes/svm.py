@@ -33,11 +33,15 @@ class Svm:
         c: float = 1.0,
         groups: NDArray[Any] | None = None,
         columns: NDArray[np.intp] | None = None,
+        relative: bool = False,
     ) -> None:
-        """`groups` are weighted equally within a class. Only `columns` are ever looked at."""
-        self._width = features.shape[1]
+        """`groups` are weighted equally within a class. Only `columns` are ever looked at.
+
+        `relative` measures each row from its least value, so that an offset changes nothing.
+        """
+        self._width, self._relative = features.shape[1], relative
         self._columns = np.arange(self._width) if columns is None else columns
-        self._scaler = StandardScaler().fit(features[:, self._columns].astype(np.float64))
+        self._scaler = StandardScaler().fit(self._inputs(features))
         standard = self._standardise(features)
         self._gamma = 1 / (standard.shape[1] * (standard.var() or 1.0))  # scikit-learn's "scale"
         self._svc = SVC(kernel=kernel, C=c, gamma=self._gamma)
@@ -48,7 +52,11 @@ class Svm:
         return np.asarray(self._svc.decision_function(self._standardise(features)))
 
     def _standardise(self, features: NDArray[Any]) -> NDArray[np.float64]:
-        return np.asarray(self._scaler.transform(features[:, self._columns].astype(np.float64)))
+        return np.asarray(self._scaler.transform(self._inputs(features)))
+
+    def _inputs(self, features: NDArray[Any]) -> NDArray[np.float64]:
+        chosen = features[:, self._columns].astype(np.float64)
+        return chosen - chosen.min(axis=1, keepdims=True) if self._relative else chosen
 
     def graph(self) -> bytes:
         """Column choice, scaler and SVM as matrix products in double precision.
@@ -65,7 +73,14 @@ class Svm:
         nodes = [
             node("Gather", ["features", "columns"], ["chosen"], axis=1),
             node("Cast", ["chosen"], ["precise"], to=TensorProto.DOUBLE),
-            node("Sub", ["precise", "mean"], ["centred"]),
+        ]
+        if self._relative:
+            nodes += [
+                node("ReduceMin", ["precise"], ["level"], axes=[1]),
+                node("Sub", ["precise", "level"], ["relative"]),
+            ]
+        nodes += [
+            node("Sub", [nodes[-1].output[0], "mean"], ["centred"]),
             node("Div", ["centred", "scale"], ["standard"]),
         ]
         if self._svc.kernel == "linear":
