@@ -1,6 +1,6 @@
-"""CPU milliseconds a window on one thread: GRU-ANet in the audio chain, and in eager torch.
+"""CPU milliseconds a window on one thread: GRU-ANet by us, and in eager torch's own GRUs.
 
-Our figures include the MFCCs; torch is handed them. The scores are checked to be the same.
+Each line says whether it includes the MFCCs. The scores are checked to be the same.
 Run: python benchmarks/gru_anet.py
 """
 
@@ -25,14 +25,29 @@ from threadpoolctl import threadpool_limits
 RATE, WINDOWS, BATCH, ROUNDS = 16_000, 96, 16, 3
 
 
+class StockGruAnet(torch.nn.Module):
+    """The same weights, run as anyone would write it."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__()
+        self.network = classifier.network
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        own = self.network
+        states = own.first(features.transpose(0, 1))[0]
+        context = own.attention[0](states).expand_as(states)
+        logits = own.head(own.attention[1](own.second(torch.cat([states, context], dim=2))[0]))
+        return logits[:, 1] - logits[:, 0]
+
+
 def main() -> None:
     torch.set_num_threads(1)
     front_end, network = gru_anet_front_end(), Classifier("gru-anet", 2).eval()
     sound = np.random.default_rng(0).normal(0, 0.1, WINDOWS * RATE).astype(np.float32)
     features = torch.from_numpy(front_end.features(sound))
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1), torch.no_grad():
+    graph, stock = export_graph(network, features[:1], ("score", "logits")), StockGruAnet(network)
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1), torch.inference_mode():
         model, recording = Path(folder, "gru-anet.onnx"), Path(folder, "sound.wav")
-        graph = export_graph(network, features[:1], ("score", "logits"))
         save_model(graph, ModelInfo("gru-anet", "audio", front_end.settings()), model)
         soundfile.write(recording, sound, RATE, "FLOAT")
 
@@ -49,14 +64,21 @@ def main() -> None:
             drodetect.run(top)
 
         def eager(batch: int) -> torch.Tensor:
-            return torch.cat([network(part)[0] for part in features.split(batch)])
+            return torch.cat([stock(part) for part in features.split(batch)])
 
+        def batches() -> np.ndarray:
+            scores = load_model(model).scores
+            return np.concatenate([scores(part.numpy()) for part in features.split(BATCH)])
+
+        np.testing.assert_allclose(batches(), eager(BATCH), atol=1e-4)
         np.testing.assert_allclose(live(), eager(BATCH), atol=1e-4)
         contenders: dict[str, Callable[[], Any]] = {
-            "the block's scorer, a window at a time": live,
-            "audio_chain in a flowgraph, from a file": flowgraph,
-            "eager torch, a window at a time": lambda: eager(1),
+            "the block's scorer, singly, with MFCCs": live,
+            "audio_chain from a file, with MFCCs": flowgraph,
+            f"the model file, {BATCH} at a time": batches,
+            "eager torch, singly": lambda: eager(1),
             f"eager torch, {BATCH} at a time": lambda: eager(BATCH),
+            f"eager torch, {WINDOWS} at a time": lambda: eager(WINDOWS),
         }
         least_ms = dict.fromkeys(contenders, np.inf)
         for _ in range(ROUNDS):
@@ -66,8 +88,9 @@ def main() -> None:
                 least_ms[name] = min(least_ms[name], 1e3 * (time.process_time() - began) / WINDOWS)
     for name, milliseconds in least_ms.items():
         print(f"{name:42} {milliseconds:5.2f} ms")
-    ours_ms, _, torch_ms, _ = least_ms.values()
-    print(f"a window at a time, torch takes {torch_ms / ours_ms:.1f}x as long")
+    singly_ms, _, batch_ms, torch_singly_ms, *torch_batch_ms = least_ms.values()
+    print(f"singly, torch takes {torch_singly_ms / singly_ms:.1f}x as long")
+    print(f"in its best batches, torch takes {min(torch_batch_ms) / batch_ms:.1f}x as long")
 
 
 if __name__ == "__main__":

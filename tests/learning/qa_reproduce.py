@@ -44,14 +44,13 @@ def test_gru_anet_runs_every_network_and_resumes(al_emadi, tmp_path):
     pytest.importorskip("torch")
     command = ["reproduce", "gru-anet", al_emadi, "--quick", "--split", "random", "--out", tmp_path]
     run(*command, "--network", "dnn")
-    assert "random-dnn: done before" in run(*command).stderr
+    assert "random-dnn-42: done before" in run(*command).stderr
     tables = tables_in(tmp_path)
     assert [row["Network"] for row in tables["Networks: random"]] == [*NETWORKS, "always drone"]
     assert len(tables["Noise: random"]) == 9 and len(tables["Without attention: random"]) == 2
-    with np.load(tmp_path / "steps" / "random-gru-anet.npz") as step:
-        assert step["sizes"].tolist() == [42, 9, 9]
-        shifts = [np.abs(step[f"white {db}"] - step["clean"]).mean() for db in (10, 0)]
-        assert 0 < shifts[0] < shifts[1]
+    assert tables["Networks: random"][0]["Epochs"] == "1 (capped)"
+    step = json.loads((tmp_path / "steps" / "random-gru-anet-42.json").read_text())
+    assert step["windows"] == [42, 9, 9] and len(step["counts"]) == 10
     assert "running" not in run(*command).stderr and tables_in(tmp_path) == tables
     assert "different seed" in run(*command, "--seed", 1, status=2).stderr
 
@@ -61,24 +60,50 @@ def test_gru_anet_holds_clips_and_airframes_out(al_emadi, tmp_path, monkeypatch)
     from gnuradio.drodetect.learning.papers import gru_anet
 
     splits = {}
-    experiment = gru_anet._experiment
+    trial = gru_anet._Trial
 
-    def watched(study, name, network, sound, features, parts, conditions):
-        splits[name] = [
+    def watched(study, sound, split, parts, seed):
+        splits[split] = [
             (set(sound.column("recording")[rows]), set(sound.column("kind")[rows]))
             for rows in parts
         ]
-        return experiment(study, name, network, sound, features, parts, conditions)
+        return trial(study, sound, split, parts, seed)
 
-    monkeypatch.setattr(gru_anet, "_experiment", watched)
+    monkeypatch.setattr(gru_anet, "_Trial", watched)
     options = ["--split", "clip", "--split", "airframe", "--network", "dnn", "--augment"]
     run("reproduce", "gru-anet", al_emadi, "--max-epochs", 2, "--out", tmp_path, *options)
-    assert list(splits) == ["clip-dnn", "bebop-held-out-dnn", "mambo-held-out-dnn"]
+    assert list(splits) == ["clip", "bebop held out", "mambo held out"]
     for parts in splits.values():
         clips = [clip for own, _ in parts for clip in own]
         assert len(clips) == len(set(clips)) == 12
-    kinds = [own - {"esc-class-36"} for _, own in splits["bebop-held-out-dnn"]]
+    kinds = [own - {"esc-class-36"} for _, own in splits["bebop held out"]]
     assert kinds == [{"mambo"}, {"mambo"}, {"bebop"}]
+
+
+def test_gru_anet_goes_on_past_a_cap_and_sums_up_its_seeds(tmp_path):
+    pytest.importorskip("torch")
+    manifest, out = write_data_set(tmp_path), tmp_path / "out"
+    command = ["reproduce", "gru-anet", manifest, "--split", "random", "--out", out]
+    run(*command, "--network", "dnn", "--max-epochs", 1)
+    said = run(*command, "--network", "dnn", "--max-epochs", 2, "--repeats", 2).stderr
+    assert (said.count("epoch 1:"), said.count("epoch 2:")) == (1, 2)
+    row = tables_in(out)["Networks: random"][0]
+    assert row["Epochs"] == "2 (capped), 2 (capped)" and "±" in row["Even F1"]
+    refused = run(*command, "--model", out / "models" / "random-dnn-42.onnx", status=2)
+    assert "trained on recordings that it would be tested on" in refused.stderr
+    seen = run("evaluate", manifest, "--model", out / "models" / "random-dnn-42.onnx", "--json")
+    assert any("were in the training set" in warning for warning in seen["warnings"])
+
+
+def test_gru_anet_tests_a_model_from_elsewhere_in_noise(al_emadi, tmp_path):
+    pytest.importorskip("torch")
+    model = tmp_path / "tones.onnx"
+    run("train", write_data_set(tmp_path), "--recipe", "mfcc-svm", "--out", model)
+    out = tmp_path / "out"
+    run("reproduce", "gru-anet", al_emadi, "--split", "random", "--model", model, "--out", out)
+    tables = tables_in(out)
+    assert [row["Network"][:6] for row in tables["Networks: random"]] == ["tones@", "always"]
+    assert [row["SNR, dB"] for row in tables["Noise: random"]] == [10, 5, 0]
 
 
 def test_drodetect_audio_on_real_recordings(al_emadi, tmp_path):

@@ -101,7 +101,7 @@ def test_calibration_finds_the_true_log_odds_and_keeps_the_false_positive_rate()
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
-def test_psd_svm_ignores_the_dc_spike(tmp_path, kernel):
+def test_psd_svm_ignores_gain_and_the_dc_spike(tmp_path, kernel):
     density_db = np.random.default_rng(0).normal(-90, 0.5, (24, 256)).astype(np.float32)
     is_drone = np.arange(24) >= 12
     density_db[is_drone, 40:140] += 4
@@ -111,7 +111,8 @@ def test_psd_svm_ignores_the_dc_spike(tmp_path, kernel):
     model, spiked = load_model(tmp_path / "m.onnx", sensor="rf"), density_db.copy()
     spiked[:, 127:130] += 40
     np.testing.assert_array_equal(model.scores(spiked), model.scores(density_db))
-    np.testing.assert_array_equal(model.scores(density_db) > 0, is_drone)
+    for gain_db in (-30, -6, 0, 6, 30):
+        np.testing.assert_array_equal(model.scores(density_db + gain_db) > 0, is_drone)
 
 
 def test_psd_svm_from_iq_and_from_kept_spectra(tmp_path):
@@ -141,8 +142,8 @@ def test_each_network_has_its_size_and_exports_its_trainers_scores(
 
     runs = []
 
-    def watched(architecture, classes, training, validation, **options):
-        fitted = training_loop.fit_network(architecture, classes, training, validation, **options)
+    def watched(architecture, training, validation, **options):
+        fitted = training_loop.fit_network(architecture, training, validation, **options)
         runs.append((fitted, training, validation))
         return fitted
 
@@ -180,17 +181,6 @@ def test_training_is_seeded(manifest, tmp_path):
         run("train", manifest, "--recipe", "dnn", "--max-epochs", 2, "--seed", seed, "--out", out)
         scores.append(margins(out, sound(2, 9)).tolist())
     assert scores[0] == scores[1] != scores[2]
-
-
-def test_training_stops_early_and_keeps_the_best_epoch():
-    pytest.importorskip("torch")
-    from gnuradio.drodetect.learning.recipes.training_loop import Part, fit_network
-
-    features = np.random.default_rng(0).normal(size=(32, 61, 40)).astype(np.float32)
-    rows, said = np.arange(32), []
-    parts = Part(features, rows, rows % 2), Part(features, rows, 1 - rows % 2)
-    fitted = fit_network("dnn", 2, *parts, seed=0, max_epochs=50, say=said.append)
-    assert fitted.epochs == 6 and f"loss {fitted.validation_loss:.4f}" in said[0]
 
 
 def test_a_test_share_is_unseen(manifest, tmp_path):

@@ -13,7 +13,7 @@ from .options import FILE, FOLDER, SEED, data_options, refuse_options, say
 _PROTOCOLS = ("gru-anet", "drodetect-audio", "drodetect-rf")
 _NOISE_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 # More of these may be added to a finished run without changing the steps that it holds.
-_EXTENDING_OPTIONS = ("networks", "splits")
+_EXTENDING_OPTIONS = ("networks", "splits", "repeats", "augment", "max_epochs", "models")
 
 
 @click.command()
@@ -45,9 +45,20 @@ _EXTENDING_OPTIONS = ("networks", "splits")
 @click.option(
     "--max-epochs",
     type=click.IntRange(1),
-    default=50,
-    show_default=True,
     help="gru-anet: stop here if training has not stopped early.",
+)
+@click.option(
+    "--repeats",
+    type=click.IntRange(1),
+    default=1,
+    help="gru-anet: split and train this many times, counting up from --seed.",
+)
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    type=FILE,
+    help="gru-anet: test this model too. It must not have trained on DATA.",
 )
 @click.option("--augment", is_flag=True, help="gru-anet: train with added noise, unlike the paper.")
 @click.option("--street-noise", multiple=True, type=_NOISE_FILE, help="gru-anet: else simulated.")
@@ -65,7 +76,7 @@ def command(
 ) -> None:
     """Run a paper's experiments on DATA, a manifest or a folder, and write the tables.
 
-    Without DATA, drodetect-rf simulates two days.
+    Without DATA, drodetect-rf simulates two easy days and two hard ones.
     """
     from ..learning.papers.study import Study
     from ..recordings.manifest import read_data_set

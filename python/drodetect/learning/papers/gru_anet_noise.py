@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ...audio.mel import MelFrontEnd
 from ...errors import InputError
 from ...recordings.audio_file import read_mono
 from ...simulation.acoustics import Drift, random_curve_db, shaped_noise
@@ -19,7 +18,7 @@ _RATE_HZ = 16_000
 _CLIP_S, _CLIPS = 4, 16
 _FREQUENCIES_HZ = np.fft.rfftfreq(_CLIP_S * _RATE_HZ, 1 / _RATE_HZ)
 _AUGMENTED_SHARE = 0.6
-_AUGMENTED_RATIOS_DB = (-3.0, 15.0)
+_AUGMENTED_RATIOS_DB = (-5.0, 15.0)
 
 
 def noise_sources(
@@ -58,27 +57,25 @@ def _wind(rng: np.random.Generator) -> Sound:
     return np.asarray(rumble * gusts, np.float32)
 
 
+def _coloured(rng: np.random.Generator) -> Sound:
+    slope_db = rng.uniform(-2, 8) * np.log2(_FREQUENCIES_HZ + 40)
+    return shaped_noise(rng, random_curve_db(rng, _FREQUENCIES_HZ, 3) - slope_db)
+
+
 class NoiseMixer:
     """Adds noise of random colour, or a training negative, to windows of either class."""
 
-    def __init__(
-        self, sound: Examples, training_rows: NDArray[np.intp], front_end: MelFrontEnd, seed: int
-    ) -> None:
+    def __init__(self, sound: Examples, training_rows: NDArray[np.intp], seed: int) -> None:
         self._windows = sound.features
         self._negatives = training_rows[~sound.is_drone[training_rows]]
-        self._front_end = front_end
-        self._rng = np.random.default_rng([seed, len(training_rows)])
-        self._coloured = np.hstack([self._colour() for _ in range(8 * _CLIPS)])
+        rng = np.random.default_rng([seed, len(training_rows)])
+        self._coloured = np.hstack([_coloured(rng) for _ in range(8 * _CLIPS)])
 
-    def _colour(self) -> Sound:
-        slope_db = self._rng.uniform(-2, 8) * np.log2(_FREQUENCIES_HZ + 40)
-        return shaped_noise(self._rng, random_curve_db(self._rng, _FREQUENCIES_HZ, 3) - slope_db)
-
-    def features(self, rows: NDArray[np.intp]) -> Sound:
-        rng, windows = self._rng, self._windows[rows]
+    def windows(self, rows: NDArray[np.intp], rng: np.random.Generator) -> Sound:
+        windows = self._windows[rows]
         noise = excerpts(self._coloured, windows.shape, rng)
         recorded = rng.random(len(rows)) < 1 / 3
         noise[recorded] = self._windows[rng.choice(self._negatives, recorded.sum())]
         ratios_db = rng.uniform(*_AUGMENTED_RATIOS_DB, len(rows))
         ratios_db[rng.random(len(rows)) > _AUGMENTED_SHARE] = np.inf
-        return self._front_end.window_features(add_noise(windows, noise, ratios_db))
+        return add_noise(windows, noise, ratios_db)

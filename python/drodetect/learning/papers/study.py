@@ -1,7 +1,6 @@
 """One run of a protocol: its data, its finished steps and its tables."""
 
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...errors import InputError
+from ...files import replacing
 from ...recordings.manifest import Item
 from ..data.duplicates import distinct
 from ..table import Table
@@ -41,7 +41,7 @@ class Study:
         """Claim the folder. Steps that were run with other settings must not be resumed."""
         path = self.out / "settings.json"
         settings = json.loads(json.dumps({"format_version": FORMAT_VERSION, **settings}))
-        if not (path.exists() and any(self.out.glob("steps/*.npz"))):
+        if not (path.exists() and any(self.out.glob("steps/*"))):
             self.out.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(settings, indent=1) + "\n")
             return
@@ -65,9 +65,8 @@ class Study:
             self.say(f"{name}: running")
             arrays: dict[str, Any] = dict(compute())
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial = path.with_suffix(".partial.npz")
-            np.savez_compressed(partial, **arrays)
-            os.replace(partial, path)
+            with replacing(path) as draft, draft.open("wb") as file:
+                np.savez_compressed(file, **arrays)
         with np.load(path) as kept:
             return dict(kept)
 

@@ -11,12 +11,11 @@ from ...errors import InputError
 from ...recordings.manifest import Item
 from ..data.examples import Examples, sound_examples
 from ..data.splits import binary_classes, split_shares, units_of
-from .calibration import balanced_weights
 from .recipe import Trained, TrainingOptions, calibrated_info
 from .training_loop import Part, fit_network
 
 _SHARES = (0.8, 0.2)
-_MAX_EPOCHS = 50
+_PATIENCE_EPOCHS = 5
 
 
 def train(items: Sequence[Item], options: TrainingOptions) -> Trained:
@@ -27,18 +26,16 @@ def train(items: Sequence[Item], options: TrainingOptions) -> Trained:
     parts = split_shares(units, names, _SHARES, options.seed, options.split_by)
     classes = ["other", *np.unique(names[examples.is_drone]).tolist()]
     numbers = np.where(examples.is_drone, 1 + np.searchsorted(classes[1:], names), 0)
-    training, validation = (
-        Part(examples.features, rows, numbers[rows], balanced_weights(numbers[rows]))
-        for rows in parts
-    )
+    training, validation = (Part(examples.features, rows, numbers[rows]) for rows in parts)
     options.say(f"{len(parts[0])} windows to train on, {len(parts[1])} to validate on.")
     fitted = fit_network(
         options.recipe,
-        len(classes),
         training,
         validation,
         seed=options.seed,
-        max_epochs=options.max_epochs or _MAX_EPOCHS,
+        windows_a_class=len(training.rows) // len(classes),
+        patience_epochs=_PATIENCE_EPOCHS,
+        max_epochs=options.max_epochs,
         say=options.say,
     )
     scores = fitted.scores(validation)
@@ -46,7 +43,7 @@ def train(items: Sequence[Item], options: TrainingOptions) -> Trained:
     info = replace(
         info,
         classes=classes if options.airframes else [],
-        training={**info.training, "epochs": fitted.epochs},
+        training={**info.training, "curve": fitted.curve},
     )
     return Trained(fitted.graph(class_scores=options.airframes), info)
 

@@ -9,6 +9,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from .gru_layer import GruLayer
+
 FRAMES, COEFFICIENTS = 61, 40
 
 
@@ -40,17 +42,17 @@ class GruAnet(nn.Module):
 
     def __init__(self, classes: int, attention: bool = True, width: int = 144) -> None:
         super().__init__()
-        self.first = nn.GRU(COEFFICIENTS, width, bidirectional=True)
-        self.second = nn.GRU((4 if attention else 2) * width, width, bidirectional=True)
+        self.first = GruLayer(COEFFICIENTS, width)
+        self.second = GruLayer(2 * width, width, context=2 * width if attention else 0)
         self.attention = nn.ModuleList(Attention(2 * width) for _ in range(2 if attention else 0))
         self.head = _head(2 * width, 128, classes)
 
     def forward(self, frames: Tensor) -> Tensor:
-        states, _ = self.first(frames.transpose(0, 1))
+        states = self.first.states(frames.transpose(0, 1))
         if not self.attention:
-            return self.head(_final_states(self.second(states)[1]))
-        context = self.attention[0](states).expand_as(states)
-        states, _ = self.second(torch.cat([states, context], dim=2))
+            forward, backward = self.second.states(states).chunk(2, dim=2)
+            return self.head(torch.cat([forward[-1], backward[0]], dim=1))
+        states = self.second.states(states, context=self.attention[0](states))
         return self.head(self.attention[1](states))
 
 
