@@ -50,11 +50,20 @@ def test_after_a_restart_a_relay_is_switched_off_and_never_on(tmp_path):
     assert kinds_in(tmp_path / "out") == ["alarm_end"]
 
 
+def test_an_alarm_that_ended_does_not_stand_in_the_log_for_ever(tmp_path):
+    run, log_path = Run(), station_log(tmp_path / "log")
+    runner = CommandRunner(["true"], run=run, log_path=log_path)
+    for event in (alarm(), alarm(end_s=5.0)):
+        runner.put(event_alert(run, event))
+    again = CommandRunner(["true"], run=Run(), log_path=log_path)
+    assert again.backlog.take_left_standing() == []
+
+
 def test_a_failure_is_reported_and_not_repeated(tmp_path):
     run, out = Run(), tmp_path / "out"
     runner = CommandRunner(["sh", "-c", 'cat >> "$0"; exit 3', str(out)], run=run)
     with announcing(run, runner) as announcer:
-        announcer.push(alarm(1), alarm(1, end_s=5.0), alarm(2))
+        announcer.push(alarm(1), alarm(1, end_s=5.0), alarm(2), alarm(2, end_s=5.0))
         wait_for(lambda: not runner.waiting)
     assert (kinds_in(out), runner.lost) == (["alarm", "alarm"], 2)
     assert "exit status 3" in runner.problem

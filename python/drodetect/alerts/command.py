@@ -50,16 +50,15 @@ class CommandRunner(Outbox):
         self._alarm_process: subprocess.Popen[bytes] | None = None
         super().__init__(Path(command[0]).name, json.dumps([self._command, sorted(on)]), log_path)
 
-    def put(self, alert: Message) -> None:
-        if alert["kind"] in self._on:
-            super().put(alert)
-
     def offer(self, message: Message) -> None:
         """A command gets alerts only."""
 
+    def _wants(self, message: Message) -> bool:
+        # One that waited in the log over a restart is of a drone that is long gone.
+        is_old = message["kind"] in ("alarm", "identified") and message["run"] != self._run_id
+        return message["kind"] in self._on and not is_old
+
     def _deliver(self, message: Message) -> None:
-        if message["kind"] in ("alarm", "identified") and message["run"] != self._run_id:
-            return  # It waited in the log over a restart, and its drone is long gone.
         try:
             process = subprocess.Popen(
                 self._command,

@@ -71,6 +71,10 @@ class Outbox(ABC):
     def _deliver(self, message: Message) -> None:
         """Return once the receiver has it, or raise."""
 
+    def _wants(self, message: Message) -> bool:
+        """An unwanted alert still passes through the backlog, to call off what stands there."""
+        return True
+
     def _connect(self) -> None:  # noqa: B027 - not every receiver keeps a connection.
         pass
 
@@ -149,7 +153,10 @@ class Outbox(ABC):
     def _work(self) -> None:
         while message := self._take():
             try:
-                self._deliver(message)
+                if self._wants(message):
+                    self._deliver(message)
+                    self.has_delivered = True
+                    self._note(None)
             except UnacceptableError as error:
                 self._dropped += 1
                 self._note(f"{error}; that alert is dropped")
@@ -157,9 +164,6 @@ class Outbox(ABC):
                 self._pause(error)
                 self._note(cause_of(error))
                 continue
-            else:
-                self.has_delivered = True
-                self._note(None)
             self._retry_s, self._paused_until_s = _FIRST_RETRY_S, 0.0
             self.backlog.remove(message)
             with self._changed:
