@@ -3,11 +3,12 @@
 import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from functools import lru_cache, partial
+from itertools import repeat
 from typing import Any, TextIO
 
 import msgspec
-import numpy as np
 
 from ..place import compass_bearing_deg
 from ..records import probability_of
@@ -104,11 +105,9 @@ def _as_repr(values: Sequence[float | None]) -> Sequence[Any]:
 
 
 def _iso_times(utc: Sequence[float]) -> list[str]:
-    """As `iso_utc` writes them: rounded to the microsecond, then cut to the millisecond."""
-    fraction, whole = np.modf(utc)
-    microseconds = whole.astype(np.int64) * 10**6 + np.rint(fraction * 1e6).astype(np.int64)
-    times = (microseconds // 1000).view("M8[ms]").astype("S23").tolist()
-    return (b"Z ".join(times) + b"Z").decode().split()
+    """As `iso_utc` writes them. msgspec gives six decimals, or none on a whole second."""
+    texts = msgspec.json.encode(list(map(datetime.fromtimestamp, utc, repeat(UTC)))).decode()
+    return [f"{text[:23]}Z" for text in texts[2:-1].replace('Z"', ".000").split(',"')]
 
 
 def _few(values: Sequence[Any], convert: Callable[[Any], Any]) -> Iterator[Any]:
