@@ -2,15 +2,17 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from ..alerts.announcer import Announcer
 from ..errors import DrodetectError
 from ..records import Record, Status
 from ..reports.replay_view import ReplayView
 from ..store.log import Log
 from ..store.run import Run
 from .batch import Replay, Summary
+
+if TYPE_CHECKING:
+    from ..alerts.announcer import Announcer
 
 
 class ReplayOutputs:
@@ -66,6 +68,8 @@ class ReplayOutputs:
         if self._log:
             self._ending.callback(self._log.end, self._run)
         if self._publisher:
+            from ..alerts.announcer import Announcer  # Without a broker, detect starts sooner.
+
             self._announcer = Announcer(self._run, self._publisher)
         if summary.assumption:
             self._view.remark(f"{summary.name}: {summary.assumption}")
