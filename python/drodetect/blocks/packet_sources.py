@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..devices.packet_reader import PacketReader
-from ..devices.reader import Readings
 from ..errors import InputError
 from ..identity.link_layers import LinkLayers
 from ..identity.packet_scorer import SENSOR, WINDOW_S, PacketScorer
 from ..recordings.packet_file import PacketFile
 from .base import WORK_DONE, GuardedBlock
+from .live_source import ReaderBlock
 
 _BYTE = np.dtype(np.uint8)
 _PACKETS_A_CALL = 4096
@@ -46,29 +46,20 @@ class packet_file_source(GuardedBlock):
         return WORK_DONE
 
 
-class packet_source(GuardedBlock):
+class packet_source(ReaderBlock):
     """Sightings, windows and health out of `scores`, from live packets. It only listens.
 
     `device` is a Wi-Fi interface in monitor mode; or a path, with a slash, of a pipe or file to
     which a sniffer writes pcap or pcapng; or "-" for standard input.
     """
 
+    reader: PacketReader
+
     def __init__(self, device: str) -> None:
         if not device or "\0" in device:
             raise InputError("packets: name an interface in monitor mode, or a sniffer's pipe")
         super().__init__("packet_source", outputs=[_BYTE], port="scores", sensor=SENSOR)
         self.reader = PacketReader(device, self.publish)
-
-    @property
-    def readings(self) -> Readings:
-        return self.reader.readings
-
-    def end(self) -> None:
-        """Close the device and end the stream, so that the flowgraph drains as after a file."""
-        self.reader.stop(wait=False)
-
-    def begin(self) -> None:
-        self.reader.start()
 
     def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
         self.reader.wait(0.2)
@@ -77,6 +68,3 @@ class packet_source(GuardedBlock):
             return 1
         self.finish_once()
         return WORK_DONE
-
-    def finish(self) -> None:
-        self.reader.stop()

@@ -1,7 +1,5 @@
 """Keeps a source of packets open: reads it, judges its health, and reopens it."""
 
-import math
-import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -9,48 +7,22 @@ from .. import live_clock
 from ..identity.link_layers import LinkLayers
 from ..identity.packet_scorer import SENSOR, PacketScorer
 from ..records import Record
-from .health import HealthBoard
 from .packet_inputs import read_batches
-from .reader import Readings
+from .reader import Reader, Readings
 
 QUIET_S = 30.0
 _START_S = 2.0
 _RETRY_S = 0.5
-_CLOSE_LIMIT_S = 0.8
 
 
-class PacketReader:
-    """Works in a thread of its own, and gives `publish` sightings, windows and health."""
+class PacketReader(Reader):
+    """Gives `publish` sightings, windows and health."""
 
     def __init__(self, source: str, publish: Callable[[Iterable[Record]], None]) -> None:
+        super().__init__(SENSOR, lambda health: publish([health]))
         self._source, self._publish = source, publish
-        self._board = HealthBoard(SENSOR, lambda health: publish([health]))
         self._scorer = PacketScorer("live")
         self._readings = Readings(description=f"packets from {source}")
-        self._stopping = threading.Event()
-        self._thread: threading.Thread | None = None
-        self.span_s = (0.0, math.inf)
-        """As a DeviceReader's, though only its start counts."""
-
-    @property
-    def readings(self) -> Readings:
-        return replace(self._readings, health=self._board.health)
-
-    @property
-    def is_running(self) -> bool:
-        return bool(self._thread and self._thread.is_alive() and not self._stopping.is_set())
-
-    def start(self) -> None:
-        if not self.is_running:
-            self.stop()
-            self._stopping.clear()
-            self._thread = threading.Thread(target=self._run, name=SENSOR, daemon=True)
-            self._thread.start()
-
-    def stop(self, *, wait: bool = True) -> None:
-        self._stopping.set()
-        if self._thread and wait:
-            self._thread.join(_CLOSE_LIMIT_S)
 
     def wait(self, timeout_s: float) -> None:
         """Returns early once it is told to stop."""

@@ -44,24 +44,17 @@ class Readings:
     """The latest attempt to read the device ended in an error, and no samples have come since."""
 
 
-class DeviceReader:
-    """Works in a thread of its own. Nothing here waits on a driver without a deadline."""
+class Reader:
+    """Reads one sensor's device in a thread of its own. Subclasses override `_run`."""
 
-    def __init__(self, device: Device, announce: Callable[[Health], None] = lambda _: None) -> None:
-        self.device = device
-        self._board = HealthBoard(device.sensor, announce)
+    def __init__(self, sensor: str, announce: Callable[[Health], None]) -> None:
+        self._sensor = sensor
+        self._board = HealthBoard(sensor, announce)
         self._readings = Readings()
-        self._anchors = Anchors(device.sample_rate_hz, max(device.jitter_s / 2, _LEAST_JUMP_S))
-        self._queue: deque[Chunk] = deque()
-        self._queued_bytes = 0
-        self._queue_changed = threading.Condition()
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
-        self._process: DeviceProcess | None = None
-        self._has_delivered = False
-        self._is_complete = False
         self.span_s = (0.0, math.inf)
-        """The part of the live clock that is delivered. Chunks count their time from its start."""
+        """The part of the live clock that is delivered. Times count from its start."""
 
     @property
     def readings(self) -> Readings:
@@ -76,7 +69,7 @@ class DeviceReader:
         if self.is_running:
             return
         self._stopping.clear()
-        self._thread = threading.Thread(target=self._run, name=self.device.module, daemon=True)
+        self._thread = threading.Thread(target=self._run, name=self._sensor, daemon=True)
         self._thread.start()
 
     def stop(self, *, wait: bool = True) -> None:
@@ -84,6 +77,24 @@ class DeviceReader:
         self._stopping.set()
         if self._thread and wait:
             self._thread.join(_CLOSE_LIMIT_S)
+
+    def _run(self) -> None:
+        raise NotImplementedError
+
+
+class DeviceReader(Reader):
+    """Of samples. Nothing here waits on a driver without a deadline."""
+
+    def __init__(self, device: Device, announce: Callable[[Health], None] = lambda _: None) -> None:
+        super().__init__(device.sensor, announce)
+        self.device = device
+        self._anchors = Anchors(device.sample_rate_hz, max(device.jitter_s / 2, _LEAST_JUMP_S))
+        self._queue: deque[Chunk] = deque()
+        self._queued_bytes = 0
+        self._queue_changed = threading.Condition()
+        self._process: DeviceProcess | None = None
+        self._has_delivered = False
+        self._is_complete = False
 
     def read(self, timeout_s: float) -> Chunk | None:
         """The next chunk, or None if there is none in time."""
