@@ -16,7 +16,9 @@ def test_the_demo_finds_its_one_visit_with_both_sensors(drodetect_cli, tmp_path)
     assert "from 0:10.00 to 0:28.00" in output
     with LogReader(tmp_path / "drodetect-demo/demo.sqlite") as log:
         (event,) = log.events()
+        track = list(log.sightings())
     assert event["sensors"] == ["audio", "rf"]
+    assert event["serials"][0].endswith("3YTSIM000000001") and len(track) > 30
     assert 10 <= event["alarm_s"] <= 13
     assert 27 <= event["end_s"] <= 32
     assert matplotlib.image.imread(tmp_path / "drodetect-demo/demo.png").std() > 0.1

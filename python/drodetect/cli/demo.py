@@ -32,7 +32,7 @@ def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> Non
     from ..station.flowgraph import DetectorOptions
     from ..station.replay_outputs import ReplayOutputs
 
-    scene = Scene(seed, seconds)
+    scene = Scene(seed, seconds, broadcasts=("droneid", "remote-id-dsss"))
     ((start_s, end_s),) = scene.visits
     out.mkdir(parents=True, exist_ok=True)
     model, log, picture = out / "site-psd-svm.onnx", out / "demo.sqlite", out / "demo.png"
@@ -42,7 +42,7 @@ def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> Non
     options = DetectorOptions(rf_model=model)
     click.echo(
         f"A multirotor passes from {clock(start_s)} to {clock(end_s)}, "
-        "its video link among Wi-Fi and Bluetooth.\n"
+        "its video link among Wi-Fi and Bluetooth. It broadcasts who and where it is.\n"
     )
     if serve:
         with suppress(KeyboardInterrupt):

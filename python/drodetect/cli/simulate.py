@@ -28,7 +28,7 @@ _LINKS = (
     "broadcasts",
     multiple=True,
     type=click.Choice(["remote-id", "remote-id-dsss", "remote-id-bluetooth", "droneid"]),
-    help="How the drone says who it is; may be repeated. Wi-Fi needs 20e6 samples a second.",
+    help="How the drone says who it is; may be repeated. remote-id needs a rate of 20M.",
 )
 @click.option("--inaudible", is_flag=True, help="The drone makes no sound.")
 @click.option("--snr", "snr_db", default=22.0, metavar="DB", help="Of the link, when nearest.")

@@ -13,6 +13,7 @@ from ..blocks.faults import run
 from ..blocks.sinks import terminal
 from ..blocks.tags import audio_item, iq_item
 from ..chunk import Chunk, SampleClock
+from ..decision.drones import DroneRule
 from ..decision.rf_psd import psd_front_end
 from ..learning.recipes.psd_svm import save_psd_svm
 from ..place import Place
@@ -57,9 +58,8 @@ def play_on_page(
     from .settings import PageSettings, Settings
 
     audio, iq = scene.audio, scene.iq
-    played = Run(
-        "simulated scene", replay=True, simulated=True, station="demo", place=Place(heading_deg=90)
-    )
+    place = Place(*scene.origin_deg, heading_deg=90)
+    played = Run("simulated scene", replay=True, simulated=True, station="demo", place=place)
     microphone, radio = (
         FiniteSource(
             "scene",
@@ -75,7 +75,7 @@ def play_on_page(
         "audio": options.audio(microphone, audio.sample_rate_hz, audio.channels),
         "rf": options.rf(radio, iq.sample_rate_hz, iq.sample_format),
     }
-    flowgraph = DetectorFlowgraph(inputs, live=False)
+    flowgraph = DetectorFlowgraph(inputs, drone_rule=DroneRule(place=place), live=False)
     with Log(log_path) as log, ExitStack() as stack:
         url = add_outputs(flowgraph, Settings(page=PageSettings(port=port)), played, log, stack)
         flowgraph.add_output(terminal())
