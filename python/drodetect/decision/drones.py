@@ -84,14 +84,7 @@ class DroneTracker:
 
     def present(self, time_s: float) -> list[Drone]:
         """The drones that have been heard from lately."""
-        tracks = [t for t in self._tracks.values() if time_s - t.latest.time_s < _PRESENT_S]
-        named = {track.latest.maker for track in tracks if track.serials}
-        # An encrypted frame names no sender, and the same drone may name itself in another way.
-        return [
-            self._drone(track)
-            for track in sorted(tracks, key=lambda track: track.number)
-            if track.serials or track.senders or track.latest.maker not in named
-        ]
+        return [self._drone(track) for track in self._present_tracks(time_s)]
 
     def take_alarming(self, time_s: float, waited_s: float = 0.0) -> list[Drone]:
         """The drones with news that bears on an alarm, oldest news first.
@@ -99,12 +92,13 @@ class DroneTracker:
         One that may yet turn out to be friendly or distant is first given time to say so.
         """
         alarming = []
-        for drone in self.present(time_s) if self._news else ():
+        tracks = self._present_tracks(time_s) if self._news else ()
+        for drone in (self._drone(track) for track in tracks if track.number in self._news):
             is_unsure = (self._friendly and not drone.sighting.serial) or (
                 self._rule.max_distance_m and drone.distance_m is None
             )
             age_s = time_s + waited_s - self._tracks[drone.track].first_s
-            if drone.track not in self._news or (is_unsure and age_s < IDENTIFY_S / 2):
+            if is_unsure and age_s < IDENTIFY_S / 2:
                 continue
             self._news.discard(drone.track)
             if not (drone.friendly or drone.distant or drone.sighting.airborne is False):
@@ -134,6 +128,13 @@ class DroneTracker:
             return quiet
         # Its rotors turn for a moment before it says that it has left the ground.
         return quiet if heard and window.detected and self._is_early(window) else window
+
+    def _present_tracks(self, time_s: float) -> list[_Track]:
+        tracks = [t for t in self._tracks.values() if time_s - t.latest.time_s < _PRESENT_S]
+        named = {track.latest.maker for track in tracks if track.serials}
+        # An encrypted frame names no sender, and the same drone may name itself in another way.
+        distinct = (t for t in tracks if t.serials or t.senders or t.latest.maker not in named)
+        return sorted(distinct, key=lambda track: track.number)
 
     def _is_early(self, window: Window) -> bool:
         """Whether this sensor's unbroken signs began only just now."""

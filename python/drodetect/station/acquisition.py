@@ -61,13 +61,13 @@ def start_recorder(
     )
     recorder = Recorder(writer, lambda: min(live_clock.now_s(), end_s) - zero_s, announce)
     if audio:
-        audio.tap(flowgraph, recorder.track("audio", audio.sample_rate_hz, writer.write_audio))
+        audio.tap(flowgraph, recorder.stream("audio", audio.sample_rate_hz, writer.write_audio))
     # A detector's own surveys serve, unless its model asked for other spectra.
     chain = getattr(flowgraph, "chains", {}).get("rf")
     if features_only and chain and chain.psd_settings == PsdSettings():
         flowgraph.msg_connect(chain, "surveys", SurveySink(recorder.take_survey), "in")
     elif rf:
-        rf.tap(flowgraph, recorder.track("rf", rf.sample_rate_hz, writer.write_iq))
+        rf.tap(flowgraph, recorder.stream("rf", rf.sample_rate_hz, writer.write_iq))
     return recorder
 
 

@@ -70,7 +70,7 @@ def check_up(
     if "audio" in inputs:
         with suppress(DeviceError):  # The microphone's own check reports it.
             yield check_inputs(list_inputs())
-    trial = _Trial(inputs, seconds, stop)
+    trial = _TestRun(inputs, seconds, stop)
     flowgraph.add_receiver(trial.handle)
     supervise(flowgraph, inputs, stop, trial.tick)
     for sensor, given in inputs.items():
@@ -94,7 +94,7 @@ def check_inputs(inputs: list[Input], cards: Path = Path("/proc/asound/cards")) 
     return Finding("ok", "sound inputs", names)
 
 
-class _Trial:
+class _TestRun:
     """Lets the detector run until each sensor has listened for `seconds`, or has failed."""
 
     def __init__(self, inputs: Inputs, seconds: float, stop: threading.Event) -> None:
@@ -137,7 +137,7 @@ def _processor_ticks() -> tuple[int, int]:
     return ticks[1] + ticks[3] + ticks[4], sum(ticks)
 
 
-def _check_sensor(sensor: str, trial: _Trial, rate_hz: float) -> Iterator[Finding]:
+def _check_sensor(sensor: str, trial: _TestRun, rate_hz: float) -> Iterator[Finding]:
     row, readings = SENSORS[sensor], trial.readings[sensor]
     name = row.device
     health = readings.health or Health(sensor, "down", "no answer")

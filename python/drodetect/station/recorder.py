@@ -22,7 +22,7 @@ _MOST_HEALTH_NOTES = 1000
 _RESERVE_BYTES, _RESERVE_FRACTION = 500_000_000, 0.02
 
 
-class _Track:
+class _Stream:
     """One sensor's chunks. After a dropped one, the next says where it belongs."""
 
     def __init__(self, sample_rate_hz: float) -> None:
@@ -58,11 +58,11 @@ class Recorder:
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         self._thread.start()
 
-    def track(
+    def stream(
         self, sensor: str, sample_rate_hz: float, write: Callable[[Chunk], None]
     ) -> Callable[[Chunk], None]:
         """What to call with that sensor's chunks."""
-        return partial(self._take, sensor, _Track(sample_rate_hz), write)
+        return partial(self._take, sensor, _Stream(sample_rate_hz), write)
 
     def take_survey(self, survey: Survey) -> None:
         self._note_start("rf", survey.start_s)
@@ -99,14 +99,14 @@ class Recorder:
                 self._writer.notes.about[key], self._notes_are_stale = start_s, True
 
     def _take(
-        self, sensor: str, track: _Track, write: Callable[[Chunk], None], chunk: Chunk
+        self, sensor: str, stream: _Stream, write: Callable[[Chunk], None], chunk: Chunk
     ) -> None:
-        chunk, start_s = track.follow(chunk)
+        chunk, start_s = stream.follow(chunk)
         self._note_start(sensor, start_s)
         with self._changed:
             # The sound is a trickle beside the IQ, and is not given up for it.
             if self._waiting_bytes > _MOST_WAITING_BYTES * (1.2 if sensor == "audio" else 1):
-                track.dropped = True
+                stream.dropped = True
                 if not self.fell_behind:
                     self.fell_behind = True
                     self._say(

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...decision.alignment import Aligner, FusedTracker
 from ...decision.events import EventRule
-from ...decision.fusion import Aligner, FusedTracker
 from ...decision.fusion_rule import FusionRule
 from ...records import Event, Window
 from ...rf.link import NO_LINK_SCORE
