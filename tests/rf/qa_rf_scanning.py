@@ -61,6 +61,8 @@ def test_the_rarer_bands_are_visited_less_often_but_within_8_s():
 
 def test_the_scan_keeps_going_back_to_a_drone_and_still_sweeps():
     schedule, heard_s, visited_hz = ScanSchedule(band_plan()), [], set()
+    schedule.heard(2437e6)
+    schedule.suspect([2412e6, 2462e6])
     for now_s, step in stays(schedule, 20):
         visited_hz.add(step.center_hz)
         if step.center_hz == 2437e6:
@@ -70,12 +72,12 @@ def test_the_scan_keeps_going_back_to_a_drone_and_still_sweeps():
     assert len(visited_hz) == len(schedule.plan.steps)
 
 
-def test_drones_that_fall_silent_take_half_the_time_and_are_then_forgotten():
+def test_drones_that_fall_silent_take_two_thirds_of_the_time_and_are_then_forgotten():
     schedule = ScanSchedule(band_plan())
     for frequency_hz in (2412e6, 2437e6, 2480e6):
         schedule.heard(frequency_hz)
     returns_s = [now_s for now_s, step in stays(schedule, 30) if step not in schedule.plan.steps]
-    assert 4 < len(returns_s) * 0.23 < 6.5
+    assert 6 < len(returns_s) * 0.23 < 7.5
     assert max(returns_s) < 10
 
 

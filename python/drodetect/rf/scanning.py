@@ -32,7 +32,10 @@ _OWN_STAYS = {2400e6: (0.1, 1), 2437e6: (0.35, 2), 5745e6: (0.22, 1)}
 _SUSPECT_DWELLS, _LONGEST_SUSPECT_DWELL_S = 5, 1.0
 _SUSPECT_VISITS_PER_SWEEP = 2
 """Bounds a sweep, so that one suspect cannot hide the rest of the plan."""
-_RETURN_AFTER_S, _RETURN_DWELL_S, _RETURN_FOR_S, _FORGET_S = 0.5, 0.2, 2.0, 10.0
+_RETURN_AFTER_S, _RETURN_DWELL_S, _RETURN_FOR_S, _FORGET_S = 0.4, 0.2, 2.0, 10.0
+_RETURN_S_PER_SWEPT_S = 2
+_LONGEST_AWAY_S = 0.4
+"""A suspect's stay while a drone is followed, whose position is wanted every 2 s."""
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
@@ -171,7 +174,8 @@ class ScanSchedule:
             self._spare_s -= step.dwell_s + RETUNE_S
         else:
             step = self._sweep()
-            self._spare_s = min(self._spare_s + step.dwell_s + RETUNE_S, _RETURN_FOR_S)
+            earned_s = _RETURN_S_PER_SWEPT_S * (step.dwell_s + RETUNE_S)
+            self._spare_s = min(self._spare_s + earned_s, _RETURN_FOR_S)
         self._now_s += step.dwell_s + RETUNE_S
         return step
 
@@ -182,9 +186,9 @@ class ScanSchedule:
         waiting = [suspect for suspect in self._suspects if suspect not in self._revisited]
         if waiting and len(self._revisited) < _SUSPECT_VISITS_PER_SWEEP:
             self._revisited[step := waiting[0]] = now
-            return Step(
-                step.center_hz, min(_SUSPECT_DWELLS * step.dwell_s, _LONGEST_SUSPECT_DWELL_S)
-            )
+            is_following = any(self._now_s - s < _FORGET_S for s in self._heard_s.values())
+            longest_s = _LONGEST_AWAY_S if is_following else _LONGEST_SUSPECT_DWELL_S
+            return Step(step.center_hz, min(_SUSPECT_DWELLS * step.dwell_s, longest_s))
         self._due[step] += 1 / step.visits
         return step
 
