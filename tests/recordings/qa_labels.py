@@ -24,7 +24,7 @@ def manifest(folder, text):
 
 
 def test_rows_with_times_make_one_recording_whose_other_time_is_drone_free(tmp_path):
-    (item,) = manifest(tmp_path, "path;label;start_s;end_s\na.wav;UAV;20,5;\n./a.wav;Drone;2;4\n")
+    (item,) = manifest(tmp_path, "Path;Label;Start (s);End s\na.wav;UAV;20,5;\n./a.wav;Drone;2;4\n")
     assert item.visits() == [(2, 4), (20.5, 30)]
     assert item.has_drone([1, 3, 10, 25]).tolist() == [0, 1, 0, 1]
     assert item.is_labelled([1, 3, 10, 25]).all()
@@ -54,7 +54,7 @@ def test_bad_spans_name_the_cause(tmp_path, text, cause):
 
 AUDACITY = (
     "2.000000\t4.500000\tDrone 1\r\n\\\t120.000000\t5000.000000\r\n"
-    "6.000000\t6.000000\tbattery swapped\r\n7,000000\t9,000000\thelicopter\r\n20.0\t25.0\tuav\r\n"
+    "6.000000\t6.000000\tbattery swapped\r\n7,000000\t9,000000\thelicopter\r\n2.0e+01\t2.5e+01\tuav\r\n"
 )
 
 

@@ -24,7 +24,9 @@ _DRONE_FREE_KINDS = """
     ble bluetooth lte microwave wifi wi_fi zigbee
 """
 _CLASS_OF_NAME = {name: label for label, names in _CLASSES.items() for name in names.split()}
-_AUDACITY_LINE = re.compile(r"(\d+(?:[.,]\d*)?) *\t *(\d+(?:[.,]\d*)?) *(?:\t(.*))?")
+_TIME = r"(\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?)"
+_AUDACITY_LINE = re.compile(rf"{_TIME} *\t *{_TIME} *(?:\t(.*))?")
+_TWO_TIMES = re.compile(rf"(?m)^\W*{_TIME}(\W*\t\W*{_TIME}|[ ;,]+\d+[.,]\d{{3}})")
 _MOST_LABEL_MB = 20
 
 
@@ -68,7 +70,7 @@ def audacity_drone_spans(path: Path) -> tuple[Label, ...]:
     """Of a file from File > Export > Labels: start, end and text, with tabs between."""
     require_content(path, _MOST_LABEL_MB)
     try:
-        lines = path.read_text("utf-8-sig").splitlines()
+        lines = path.read_text("utf-8-sig").replace('"', "").splitlines()
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text") from error
     spans = []
@@ -79,7 +81,7 @@ def audacity_drone_spans(path: Path) -> tuple[Label, ...]:
         if not (found := _AUDACITY_LINE.fullmatch(line)):
             raise InputError(f"{where}: expected a start, an end and a label, with tabs between")
         start_s, end_s = (float(text.replace(",", ".")) for text in found.groups()[:2])
-        name = (found[3] or "").strip().strip('"')
+        name = (found[3] or "").strip()
         if start_s == end_s and class_of(name)[0] != "drone":
             continue  # A note at one moment.
         if not start_s < end_s < math.inf:
@@ -99,6 +101,5 @@ def _begins_with_a_time(path: Path) -> bool:
     """Tells a label file from notes that happen to share the recording's name."""
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        start = file.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
-    return bool(re.search(rb"(?m)^\W*\d+([.,]\d+)?\"?[\t ;,]+\"?\d+[.,]\d{3}|^\d+\t\d+\t", start))
+    with path.open(encoding="ascii", errors="ignore") as file:
+        return bool(_TWO_TIMES.search(file.read(4096).replace("\0", "")))

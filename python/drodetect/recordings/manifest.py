@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,8 +20,8 @@ from .table import CsvTable, Row
 Span = tuple[float, float]
 
 COLUMNS = ("path", "label", "source", "group", "kind", "day", "recording")
-_START_COLUMN = re.compile(r"(start|begin|onset|from)(time|\W.*|_.*)?")
-_END_COLUMN = re.compile(r"(end|stop|offset|to|duration)(time|\W.*|_.*)?")
+_START_COLUMN = re.compile(r"(start|begin|onset|from)(time|_.*)?")
+_END_COLUMN = re.compile(r"(end|stop|offset|to|duration)(time|_.*)?")
 _CLASS_OF_CELL = {
     **dict.fromkeys(("1", "yes", "true"), "drone"),
     **dict.fromkeys(("0", "no", "false"), "other"),
@@ -157,10 +158,10 @@ def _listed_item(row: Row) -> Item:
         spans = audacity_drone_spans(folder / cell)
     elif not label and (cell or (spans := own_drone_spans(path)) is None):
         raise row.refusal(f"the label should be drone or other, not {cell!r}")
-    recording = row.text("recording") or name
-    source = row.text("source") or folder.absolute().name
-    group, kind = row.text("group") or recording, row.text("kind") or kind
-    day = row.text("day") or _day_of(path)
+    # macOS spells an accent as two characters, which would make two groups of one.
+    own = {column: unicodedata.normalize("NFC", row.text(column)) for column in COLUMNS}
+    recording, source = own["recording"] or name, own["source"] or folder.absolute().name
+    group, kind, day = own["group"] or recording, own["kind"] or kind, own["day"] or _day_of(path)
     return _checked(Item(path, label, source, group, recording, kind, day, spans or ()))
 
 

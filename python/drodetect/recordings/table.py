@@ -31,14 +31,16 @@ class CsvTable:
 
     def __iter__(self) -> Iterator["Row"]:
         """Empty rows are left out, and so is the header where it is repeated."""
-        first, width = self.columns[0], len(self.columns)
+        header, width = [""], len(self.columns)
         for line, cells in self._lines(self._delimiter):
+            if line == self._header_line:
+                header = cells
             if line <= self._header_line or not any(cells):
                 continue
             row = Row(self, line, dict(zip(self.columns, cells, strict=False)))
             if any(cells[width:]):
                 raise row.refusal("has more cells than the header; quote a cell that holds a comma")
-            if cells[0].lower() != first or [cell.lower() for cell in cells] != self.columns:
+            if cells != header:
                 yield row
 
     @cached_property
@@ -53,7 +55,7 @@ class CsvTable:
     def _header(self, required: Collection[str]) -> tuple[str, int, list[str]]:
         for delimiter in ",;\t":
             for line, cells in islice(self._lines(delimiter), _MOST_TITLE_ROWS + 1):
-                if set(required) <= set(columns := [cell.lower() for cell in cells]):
+                if set(required) <= set(columns := list(map(_column_name, cells))):
                     if twice := [name for name in required if columns.count(name) > 1]:
                         raise InputError(f"{self.path}: has two columns called {twice[0]}")
                     return delimiter, line, columns
@@ -102,6 +104,11 @@ class Row:
 def read_table(path: str | Path, required_columns: Collection[str]) -> list[Row]:
     """All the rows of a small table."""
     return list(CsvTable(path, required_columns))
+
+
+def _column_name(cell: str) -> str:
+    """So that "Distance (m)" is distance_m."""
+    return re.sub(r"\W+", "_", cell.lower()).strip("_")
 
 
 def _number(text: str) -> float:

@@ -1,7 +1,7 @@
 """What can be evaluated, each by the scorer that `detect` uses."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -33,13 +33,10 @@ class Detector:
 
 @dataclass(frozen=True, eq=False)
 class FusedDetector:
+    name: str
     parts: Sequence[Detector]
     rule: FusionRule
-    sensor: str = field(default=FUSED, init=False)
-
-    @property
-    def name(self) -> str:
-        return f"fusion of {' and '.join(part.name for part in self.parts)}"
+    sensor: str = FUSED
 
     @property
     def identity(self) -> str:
@@ -70,8 +67,9 @@ def choose_detectors(
     if not fusion:
         return detectors, []
     rule = FusionRule() if fusion == "default" else FusionRule.load(fusion)
-    pairs = product(detectors[: len(audio)], detectors[len(audio) :])
-    return detectors, [FusedDetector(pair, rule) for pair in pairs]
+    pairs = list(product(detectors[: len(audio)], detectors[len(audio) :]))
+    names = [f"fusion of {a.name} and {b.name}" if len(pairs) > 1 else "fusion" for a, b in pairs]
+    return detectors, [FusedDetector(*named, rule) for named in zip(names, pairs, strict=True)]
 
 
 def model_detector(path: str | Path) -> Detector:

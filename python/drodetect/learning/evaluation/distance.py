@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -72,15 +72,21 @@ class FlightLog:
         )
 
 
-def detection_by_distance(scored: Sequence[Scored], log: FlightLog) -> list[dict[str, Any]]:
-    """The drone windows in each band of distance; empty if the log covers none."""
+def band_edges_m(scored: Iterable[Scored], log: FlightLog) -> NDArray[np.float64]:
+    """Up to ten round bands, which hold every window that the log covers."""
     from matplotlib.ticker import MaxNLocator  # Slow to import.
 
+    farthest_m = max(np.nanmax(log.distances_m(own), initial=1) for own in scored)
+    return np.asarray(MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, farthest_m))
+
+
+def detection_by_distance(
+    scored: Sequence[Scored], log: FlightLog, edges_m: NDArray[np.float64]
+) -> list[dict[str, Any]]:
+    """The drone windows in each band of distance; empty if the log covers none."""
     distances_m = np.concatenate([log.distances_m(own) for own in scored])
     margins = np.concatenate([own.margins for own in scored])[~np.isnan(distances_m)]
-    if not len(distances_m := distances_m[~np.isnan(distances_m)]):
-        return []
-    edges_m = np.asarray(MaxNLocator(10).tick_values(0, max(distances_m.max(), 1)))
+    distances_m = distances_m[~np.isnan(distances_m)]
     bands = np.digitize(distances_m, edges_m[1:-1])
     return [
         {

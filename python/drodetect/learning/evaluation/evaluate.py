@@ -1,6 +1,7 @@
 """From models and labelled recordings to their figures."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..data.decoded import decoding_once
 from ..data.duplicates import distinct, group_fingerprint
 from ..progress import on_all_cores
 from .detectors import Detector, FusedDetector, choose_detectors
-from .distance import FlightLog, detection_by_distance
+from .distance import FlightLog, band_edges_m, detection_by_distance
 from .figures import Figures
 from .report import require_room_for_report, write_report
 from .results import Evaluation
@@ -75,11 +76,13 @@ def evaluate(
                 for source in sources
             },
         }
-        if flights:
-            result["distance"] = detection_by_distance(own, flights)
-            if not result["distance"]:
-                warn(f"Warning: {flight_log} covers no window with a drone; check its times.")
         results.append(result)
+    if flights:
+        edges_m = band_edges_m(chain(*scored.values()), flights)
+        for result, own in zip(results, scored.values(), strict=True):
+            result["distance"] = detection_by_distance(own, flights, edges_m)
+        if not any(result["distance"] for result in results):
+            warn(f"Warning: {flight_log} covers no window with a drone; check its times.")
     evaluation = Evaluation(results, list(scored.values()), flights)
     if out:
         say(f"Wrote {write_report(evaluation, out)}")

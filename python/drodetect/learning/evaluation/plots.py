@@ -32,8 +32,10 @@ def curves_picture(results: Results) -> Figure | None:
     for index, (name, summary) in enumerate(drawn[: max(_MOST_SOURCES, len(results))]):
         curves, value = summary["curves"], {k: f["value"] for k, f in summary["figures"].items()}
         colour, style = f"C{index}", _DASHES[index % len(_DASHES)]
-        (lines[name],) = roc.plot(curves["false_positive_rate"], curves["recall"], style, c=colour)
-        trade.plot(curves["recall"][1:], curves["precision"][1:], style, c=colour)
+        # Steps, since a slope between two thresholds would claim figures that none gives.
+        false, recall, precision = curves.values()
+        (lines[name],) = roc.step(false, recall, style, where="post", c=colour)
+        trade.step(recall, [precision[1], *precision[1:]], style, where="pre", c=colour)
         roc.plot(1 - value["specificity"], value["recall"], "o", c=colour, clip_on=False)
         if value["precision"] is not None:
             trade.plot(value["recall"], value["precision"], "o", c=colour)

@@ -20,6 +20,7 @@ img { max-width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15em .7em; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
+td { white-space: nowrap }
 .warning { background: #fff3cd; padding: .5em 1em; overflow-wrap: anywhere }
 """
 

@@ -48,7 +48,7 @@ class Evaluation:
                 own = {r["name"]: r["sources"][name] for r in self.results if name in r["sources"]}
                 made.append(_figures(f"Source {name}", own))
         made += [_airframes(result) for result in self.results if result["overall"]["airframes"]]
-        return made + [_distances(result) for result in self.results if result.get("distance")]
+        return made + [_distances(self.results)] * any(r.get("distance") for r in self.results)
 
     def figures(self) -> Iterator[Row]:
         """Each figure with its interval. The source is empty for all recordings together."""
@@ -124,7 +124,8 @@ def _figures(title: str, summaries: Mapping[str, Mapping[str, Any]]) -> Table:
 def _cell(factor: int, decimals: int, value: float | None, interval: Sequence[float] | None) -> str:
     if value is None:
         return ""
-    texts = [f"{factor * number:.{decimals}f}" for number in (value, *(interval or ()))]
+    numbers = [factor * number for number in (value, *(interval or ()))]
+    texts = [f"{number:.{decimals if number <= 100 else 0}f}" for number in numbers]
     return "{} ({} to {})".format(*texts) if interval else texts[0]
 
 
@@ -135,10 +136,13 @@ def _airframes(result: Mapping[str, Any]) -> Table:
     return Table(f"Windows by airframe: {result['name']}", ["True \\ named", *names], rows)
 
 
-def _distances(result: Mapping[str, Any]) -> Table:
-    rows = [
-        [f"{b['from_m']:g} to {b['to_m']:g}", b["windows"], f"{100 * b['detected']:.1f}"]
-        for b in result["distance"]
+def _distances(results: Sequence[Mapping[str, Any]]) -> Table:
+    columns = [
+        {(b["from_m"], b["to_m"]): f"{b['detected']:.1%} of {b['windows']}" for b in r["distance"]}
+        for r in results
     ]
-    title = f"Detection by distance: {result['name']}"
-    return Table(title, ["Metres", "Windows", "Detected, %"], rows)
+    rows = [
+        [f"{band[0]:g} to {band[1]:g}", *(column.get(band, "") for column in columns)]
+        for band in sorted(set().union(*columns))
+    ]
+    return Table("Windows detected, by distance", ["Metres", *(r["name"] for r in results)], rows)
