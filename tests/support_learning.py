@@ -11,10 +11,18 @@ from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.cli.main import main
 from gnuradio.drodetect.recordings.folder import FolderNotes, Label
 from gnuradio.drodetect.recordings.writer import RecordingWriter
+from gnuradio.drodetect.simulation.rotors import Airframe, Multirotor
 
 RATE = 16_000
 IQ_RATE = 1_000_000
 PITCHES_HZ = {"low": 190, "high": 470}
+# A bank of ventilation fans with loose speed control: all but a drone.
+FANS = Airframe(rotors=3, blade_pass_hz=420, thrust_wander=0.004, attitude_wander=0.005)
+
+
+def site_sound(seconds, seed, airframe=None):
+    sound = 0.01 * np.random.default_rng(seed).standard_normal(seconds * RATE, np.float32)
+    return sound + 0.01 * Multirotor(airframe, RATE, 5).read(len(sound)) if airframe else sound
 
 
 def run(*arguments, status=0):

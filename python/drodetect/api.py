@@ -11,7 +11,6 @@ import click
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .assets import DEFAULT_AUDIO_MODEL
 from .audio.channels import ChannelWindower, channel_order
 from .cli.options import say
 from .decision.audio_scorer import front_end_of
@@ -82,15 +81,13 @@ def features(
     from .learning.data.spectra import recording_spectra
 
     opened = _open(recording, sample_rate, **raw_iq)
-    loaded = load_model(model or DEFAULT_AUDIO_MODEL) if model or opened.audio else None
+    loaded = load_model(model or "default") if model or opened.audio else None
     if not loaded or loaded.info.sensor == "rf":
         spectra = recording_spectra(opened, loaded.info.front_end if loaded else None)
         rows = [(psd.density_db, psd.start_s, psd.end_s) for psd in spectra]
     elif audio := opened.audio:
-        front_end, channels = (
-            front_end_of(loaded),
-            channel_order(audio.channels, channel, opened.notes.array),
-        )
+        front_end = front_end_of(loaded)
+        channels = channel_order(audio.channels, channel, opened.notes.array)
         windower = ChannelWindower(front_end, audio.sample_rate_hz, channels)
         rows = [
             (values, *span_s)

@@ -18,21 +18,12 @@ from gnuradio.drodetect.recordings.folder import FolderNotes, Label
 from gnuradio.drodetect.recordings.writer import RecordingWriter
 from gnuradio.drodetect.records import Window
 from gnuradio.drodetect.rf.site import load_site
-from gnuradio.drodetect.simulation.rotors import Airframe, Multirotor
+from gnuradio.drodetect.simulation.rotors import Airframe
 from gnuradio.drodetect.store.log_reader import LogReader
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support_learning import run
-
-RATE = 16_000
-# A bank of ventilation fans with loose speed control: all but a drone.
-FANS = Airframe(rotors=3, blade_pass_hz=420, thrust_wander=0.004, attitude_wander=0.005)
-
-
-def site_sound(seconds, seed, airframe=None):
-    sound = 0.01 * np.random.default_rng(seed).standard_normal(seconds * RATE, np.float32)
-    return sound + 0.01 * Multirotor(airframe, RATE, 5).read(len(sound)) if airframe else sound
+from support_learning import FANS, RATE, run, site_sound
 
 
 def write(path, sound):

@@ -54,7 +54,8 @@ def test_bad_spans_name_the_cause(tmp_path, text, cause):
 
 AUDACITY = (
     "2.000000\t4.500000\tDrone 1\r\n\\\t120.000000\t5000.000000\r\n"
-    "6.000000\t6.000000\tbattery swapped\r\n7,000000\t9,000000\thelicopter\r\n2.0e+01\t2.5e+01\tuav\r\n"
+    "6.000000\t6.000000\tbattery swapped\r\n7,000000\t9,000000\thelicopter\r\n"
+    "2.0e+01\t2.5e+01\tuav\r\n"
 )
 
 

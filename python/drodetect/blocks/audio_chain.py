@@ -38,6 +38,7 @@ class audio_chain(Chain):
         self._stages: list[WindowStream] = [front_end(sample_rate, model, channels, channel, array)]
         self._stages += [bearing(sample_rate, model, channels, array)] if array else []
         self._classifier = classifier(model, bool(array), false_alarms_a_day)
+        self.follow = self._classifier.follow
         super().__init__("audio_chain", gr.io_signature(1, 1, audio_item(channels).itemsize))
         for port, stage in enumerate(self._stages):
             self.connect(self, stage, (self._classifier, port))

@@ -30,6 +30,7 @@ class classifier(GuardedBlock):
         loaded = load_model(model or "default", sensor="audio")
         self._front_end = front_end_of(loaded)
         self._classifier = AudioClassifier(loaded, false_alarms_a_day)
+        self.follow = self._classifier.follow
         self._shape = feature_shape(loaded)
         lengths = [math.prod(self._shape), len(Azimuth._fields)][: 1 + bearing]
         inputs = [np.dtype((np.float32, (length,))) for length in lengths]

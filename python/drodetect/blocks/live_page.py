@@ -28,7 +28,8 @@ class live_page(gr.hier_block2):
 
     It has an audio input for the spectrogram if `audio_rate` is given, and after that an IQ input
     for the waterfall if `iq_rate` is. The page outlives the flowgraph, to show that it has
-    stopped, until `close` or the end of the process.
+    stopped, until `close` or the end of the process. It offers to quieten false alarms if it is
+    given `audio_model`: what the audio chain's `follow` returned.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class live_page(gr.hier_block2):
         token: str | None = None,
         names: Sequence[str] = (),
         outboxes: Sequence[Outbox] = (),
+        audio_model: str | Path | None = None,
     ) -> None:
         address = PageAddress(host, port, token, names)
         feed = LiveFeed(run or Run(), outboxes)
@@ -53,7 +55,7 @@ class live_page(gr.hier_block2):
             ("rf", iq_rate, iq_item(sample_format)),
         ]
         streams = [stream for stream in streams if stream[1] > 0]
-        self._server = PageServer(station_routes(feed, station_log(log)), address)
+        self._server = PageServer(station_routes(feed, station_log(log), audio_model), address)
         self.url = self._server.url
 
         sizes = [item.itemsize for _, _, item in streams]

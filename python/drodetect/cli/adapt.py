@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..assets import DEFAULT_AUDIO_MODEL
 from ..errors import InputError
 from ..files import require_same_kind, require_writable
 from .options import FILE, SEED, Number, say
@@ -75,7 +74,7 @@ def command(
 
         marked_true, marked_false = _marked(log) if log else ([], [])
         result = adapt(
-            load_model(audio_model or DEFAULT_AUDIO_MODEL, sensor="audio"),
+            load_model(audio_model or "default", sensor="audio"),
             [Excerpt(i.path, *span_s) for i in sounds for span_s in i.labelled_spans or [()]],
             out,
             flights=_flights(flights) + marked_true,

@@ -21,6 +21,7 @@ COMMANDS = {
     "monitor": "Watch live, and log and announce alarms.",
     "companion": "Open a flowgraph in GNU Radio Companion.",
     "silence": "Hold back alerts for a while; logging goes on.",
+    "quieten": "Stop a false alarm's sound from alarming again.",
     "serve": "Show a log, or many stations, in a browser.",
     "report": "Write an HTML report from a log.",
     "export": "Write a log as CSV or JSON Lines.",

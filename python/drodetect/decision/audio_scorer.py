@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..chunk import Chunk
 from ..errors import InputError
 from ..records import Health, Window
 from .model import Model
+from .quietened import SiteModelFollower
 
 
 def front_end_of(model: Model) -> FrontEnd:
@@ -42,8 +44,14 @@ class AudioClassifier:
         self._model, self._threshold = model, model.threshold_for(false_alarms_a_day)
         margin = model.info.possible_margin
         self._possible_threshold = None if margin is None else self._threshold + margin
+        self._follower: SiteModelFollower | None = None
         self._heard = False
         self._end_s: float | None = None
+
+    def follow(self, site_model: Path) -> Path:
+        """Score by that file of quietened sounds whenever it exists. Returns our own model's."""
+        self._follower = SiteModelFollower(self._model, site_model)
+        return self._model.path
 
     def outputs(self, windows: Sequence[WindowFeatures]) -> dict[str, NDArray[Any]]:
         """The model's outputs, and the `channel` that they are of. The windows have one length."""
@@ -58,6 +66,7 @@ class AudioClassifier:
     def classify(
         self, windows: Sequence[WindowFeatures], azimuths: Sequence[Azimuth | None] = ()
     ) -> list[Window]:
+        self._model = self._follower.current() if self._follower else self._model
         model, records, directions = self._model, [], iter(azimuths)
         for _, alike in groupby(windows, lambda window: window.values[0].shape):
             outputs = self.outputs(batch := list(alike))

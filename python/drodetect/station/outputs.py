@@ -7,6 +7,7 @@ from typing import Any
 
 from ..blocks.alerts import AlertOutput, command_output, cot_output, mqtt_output, webhook_output
 from ..blocks.event_log import event_log
+from ..decision.quietened import site_model_path
 from ..store.evidence import EvidenceCollector, IqExcerpts, SoundHistory
 from ..store.evidence_store import EvidenceStore
 from ..store.log import Log
@@ -27,6 +28,8 @@ def add_outputs(
     alerts = list(_alert_blocks(settings, run, log.path))
     for block in alerts:
         flowgraph.add_output(block)
+    audio_chain = flowgraph.chains.get("audio")
+    model = audio_chain.follow(site_model_path(log.given_path)) if audio_chain else None
     if settings.page is None:
         return None
     from ..blocks.live_page import live_page
@@ -37,7 +40,9 @@ def add_outputs(
     if rf := flowgraph.inputs.get("rf"):
         streams |= {"iq_rate": rf.sample_rate_hz, "sample_format": rf.sample_format}
     outboxes = [block.outbox for block in alerts]
-    page = live_page(run, log.path, **streams, **settings.page.arguments(), outboxes=outboxes)
+    page = live_page(
+        run, log.path, **streams, **settings.page.arguments(), outboxes=outboxes, audio_model=model
+    )
     flowgraph.add_output(page)
     for index, shown in enumerate(filter(None, (audio, rf))):
         flowgraph.connect(shown.source, (page, index))

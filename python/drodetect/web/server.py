@@ -6,11 +6,13 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import msgspec
 import uvicorn
 from pydantic import ValidationError
 from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
@@ -21,10 +23,26 @@ from .access import STATIC, Guard
 from .page_address import PageAddress
 
 _POLL_S = 0.25
+_MAX_BODY_BYTES = 32_000
 
 
 def json_response(content: object) -> Response:
     return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
+
+
+async def read_body(request: Request, form: type) -> Any:
+    # Another site's form cannot send this type.
+    if not request.headers.get("content-type", "").startswith("application/json"):
+        raise HTTPException(415, "Send JSON.")
+    content = b""
+    async for piece in request.stream():
+        content += piece
+        if len(content) > _MAX_BODY_BYTES:
+            raise HTTPException(413, "That is too long.")
+    try:
+        return msgspec.json.decode(content, type=form)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise HTTPException(400, str(error)) from error
 
 
 def page_routes(html_name: str, state: Callable[[Request], object]) -> list[BaseRoute]:

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from msgspec import Struct
+from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -17,10 +18,10 @@ from ..reports.charts import event_chart, history_chart
 from ..store.listening import listening
 from ..store.log_reader import EvidenceFile, LogReader
 from .feed import LiveFeed, LogFeed, State
-from .server import json_response, page_routes
+from .quietening import Quietener
+from .server import json_response, page_routes, read_body
 
 _EVENTS_A_PAGE = 12
-_MAX_BODY_BYTES = 32_000
 _Count = Annotated[int, Field(ge=0, le=10**12)]
 
 
@@ -30,34 +31,17 @@ class _Query(BaseModel):
     hours: float = Field(24.0, ge=0.1, le=24 * 366)
 
 
-class _Mark(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _Mark(Struct, forbid_unknown_fields=True):
     mark: Literal["true", "false"] | None
     note: str | None = None
 
 
-class _Silence(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _Silence(Struct, forbid_unknown_fields=True):
     duration_s: float
-
-
-_Body = TypeVar("_Body", bound=BaseModel)
 
 
 def _query(request: Request) -> _Query:
     return _Query.model_validate(dict(request.query_params))
-
-
-async def _body(request: Request, model: type[_Body]) -> _Body:
-    # Another site's form cannot send this type.
-    if not request.headers.get("content-type", "").startswith("application/json"):
-        raise HTTPException(415, "Send JSON.")
-    content = b""
-    async for piece in request.stream():
-        content += piece
-        if len(content) > _MAX_BODY_BYTES:
-            raise HTTPException(413, "That is too long.")
-    return model.model_validate_json(content)
 
 
 def _versions(evidence: dict[str, EvidenceFile]) -> dict[str, float]:
@@ -65,8 +49,11 @@ def _versions(evidence: dict[str, EvidenceFile]) -> dict[str, float]:
     return {kind: file.modified_utc for kind, file in sorted(evidence.items())}
 
 
-def station_routes(feed: LiveFeed | LogFeed, log_path: Path) -> list[BaseRoute]:
+def station_routes(
+    feed: LiveFeed | LogFeed, log_path: Path, audio_model: str | Path | None = ""
+) -> list[BaseRoute]:
     """Each request opens the log afresh, which is quick, so no thread shares a connection."""
+    quietener = Quietener(log_path, audio_model)
 
     def state(request: Request) -> State:
         now = feed.state(_query(request).after) | {"now_utc": time.time()}
@@ -121,19 +108,22 @@ def station_routes(feed: LiveFeed | LogFeed, log_path: Path) -> list[BaseRoute]:
         return Response(status_code=204)
 
     async def mark(request: Request) -> Response:
-        body = await _body(request, _Mark)
+        body = await read_body(request, _Mark)
         event_id = request.path_params["id"]
+        if body.mark != "false":  # It may have been a drone after all.
+            await run_in_threadpool(quietener.request, event_id, False)
         return await run_in_threadpool(
             change_log, lambda log: log.mark(event_id, body.mark, body.note)
         )
 
     async def silence(request: Request) -> Response:
-        body = await _body(request, _Silence)
+        body = await read_body(request, _Silence)
         return await run_in_threadpool(change_log, lambda log: log.silence(body.duration_s))
 
     return [
         *page_routes("station.html", state),
         Route("/api/events", events),
+        *quietener.routes(),
         Route("/api/events/{id}/mark", mark, methods=["POST"]),
         Route("/api/events/{id}/{kind}", evidence),
         Route("/api/history", history),

@@ -4,6 +4,7 @@ It is a sum of bumps, each centred on a sound that the model got wrong, so it fa
 sounds unlike any that the site has offered. Only mistakes pull on it.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,6 @@ from .excerpts import ScoredWindows
 
 _MARGIN = 2.0
 """Log-odds from the threshold at which a window counts as safely right."""
-_MOST_CENTRES = 150
 _MOST_WINDOWS = 6000
 _WIDTH = 0.25
 """A bump's squared radius, as a share of the mean squared distance between two drones."""
@@ -33,14 +33,14 @@ class Correction:
     centres: NDArray[np.float32]
     heights: NDArray[np.float64]
     radius_squared: float
+    ceiling: float = math.inf
+    """The most that it adds to a score."""
 
     def scores(self, scored: ScoredWindows) -> NDArray[np.float64]:
         if not (len(scored) and len(self.centres)):
             return scored.scores
-        return (
-            scored.scores
-            + _bumps(scored.embeddings, self.centres, self.radius_squared) @ self.heights
-        )
+        bumps = _bumps(scored.embeddings, self.centres, self.radius_squared)
+        return scored.scores + np.minimum(bumps @ self.heights, self.ceiling)
 
     def added_to(self, graph: bytes, slope: float) -> bytes:
         """The ONNX graph with this added to its `score`, which the model multiplies by `slope`."""
@@ -57,6 +57,7 @@ class Correction:
             "own": np.full(self.centres.T.shape, -1 / self.radius_squared),
             "offset": -np.square(self.centres).sum(axis=1) / self.radius_squared,
             "heights": self.heights / slope,
+            "ceiling": np.array(self.ceiling / slope),
         }
         for name, value in constants.items():
             tensor = numpy_helper.from_array(value.astype(np.float32), prefix + name)
@@ -66,7 +67,8 @@ class Correction:
             ("Gemm", ["embedding", "cross", "offset"], "partial"),
             ("Gemm", ["squares", "own", "partial"], "exponents"),
             ("Exp", ["exponents"], "bumps"),
-            ("MatMul", ["bumps", "heights"], "correction"),
+            ("MatMul", ["bumps", "heights"], "sum"),
+            ("Min", ["sum", "ceiling"], "correction"),
             ("Add", ["before", "correction"], "score"),
         ):
             *sources, target = (
@@ -82,6 +84,7 @@ def fit_correction(
     simulated: ScoredWindows,
     confusers: ScoredWindows,
     threshold: float,
+    most_centres: int = 150,
 ) -> Correction:
     """Push the site's sounds down and its flights up.
 
@@ -94,7 +97,9 @@ def fit_correction(
     flights = flights[flights.scores > threshold + _INAUDIBLE_MARGIN]
     others = [_highest(scored) for scored in others if len(scored)]
     # Each demand: its windows, whether a target is a floor (1) or a ceiling (-1), and the targets.
-    demands = [(scored, -1, np.full(len(scored), threshold - _MARGIN)) for scored in others]
+    # A sound that stays a possible drone would alarm in the end, so it must fall below that too.
+    quiet = threshold + min(-_MARGIN, (simulated.possible_margin or 0) - _MARGIN / 2)
+    demands = [(scored, -1, np.full(len(scored), quiet)) for scored in others]
     demands.append((flights, 1, np.full(len(flights), threshold + _MARGIN / 2)))
     demands.append((simulated, 1, np.minimum(simulated.scores, threshold + _MARGIN)))
     demands.append((confusers, -1, np.maximum(confusers.scores, threshold - 2 * _MARGIN)))
@@ -112,7 +117,7 @@ def fit_correction(
         return nothing
 
     radius_squared = _WIDTH * 2 * float(simulated.embeddings.var(axis=0).sum()) + 1e-9
-    centres = _spread_out(embeddings[shortfalls > 0])
+    centres = _spread_out(embeddings[shortfalls > 0], most_centres)
     bumps = signs[:, None] * _bumps(embeddings, centres, radius_squared)
     overlaps = _bumps(centres, centres, radius_squared) + 0.05 * np.eye(len(centres))
 
@@ -138,11 +143,11 @@ def _bumps(
     return np.exp(-cdist(points, centres, "sqeuclidean") / radius_squared)
 
 
-def _spread_out(points: NDArray[np.float32]) -> NDArray[np.float32]:
+def _spread_out(points: NDArray[np.float32], most: int) -> NDArray[np.float32]:
     """Each next point is the farthest from those already chosen."""
     chosen: list[NDArray[np.float32]] = []
     distances = np.full(len(points), np.inf)
-    while len(chosen) < _MOST_CENTRES and distances.max() > 0:
+    while len(chosen) < most and distances.max() > 0:
         chosen.append(points[distances.argmax()])
         distances = np.minimum(distances, np.square(points - chosen[-1]).sum(axis=1))
     return np.array(chosen)

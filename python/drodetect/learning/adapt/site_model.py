@@ -115,12 +115,9 @@ def adapt(
     hours = fitted.site.hours
     supported = most_per_hour(_false_alarms(fitted.site, fair_scores, threshold), hours)
     record = {"from": model.identity, "hours": round(hours, 3), "false_alarms_per_hour": per_hour}
-    info = replace(
-        model.info,
-        threshold=threshold,
-        false_alarms=[],
-        training={**model.info.training, "site": record},
-    )
+    training = {**model.info.training, "site": record}
+    # The model's own table of false alarms was measured elsewhere, and without the correction.
+    info = replace(model.info, threshold=threshold, false_alarms=[], training=training)
     save_model(correction.added_to(model.path.read_bytes(), info.slope), info, out)
     return Adaptation(
         before=kept.performance(usual),

@@ -7,7 +7,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ...assets import DEFAULT_AUDIO_MODEL
 from ...decision.fusion_rule import FusionRule
 from ...decision.model import Model, load_model
 from ...decision.rf_psd import PsdScorer
@@ -53,7 +52,7 @@ def choose_detectors(
     if rf_site and not (links or fusion):
         raise InputError("--rf-site needs --links or --fusion")
     if not audio and (fusion or not (radio or links)):
-        audio = [DEFAULT_AUDIO_MODEL]
+        audio = ["default"]
     detectors = list(map(model_detector, audio))
     if links or fusion:
         detectors += [link_detector(path, rf_site) for path in radio or [""]]

@@ -77,7 +77,7 @@ def band_edges_m(scored: Iterable[Scored], log: FlightLog) -> NDArray[np.float64
     from matplotlib.ticker import MaxNLocator  # Slow to import.
 
     farthest_m = max(np.nanmax(log.distances_m(own), initial=1) for own in scored)
-    return np.asarray(MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, farthest_m))
+    return np.array(MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, float(farthest_m)))
 
 
 def detection_by_distance(
