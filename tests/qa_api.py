@@ -106,3 +106,13 @@ def test_train_and_evaluate_take_the_commands_spellings(tmp_path):
     ):
         with pytest.raises(drodetect.InputError, match=cause):
             drodetect.train(manifest, out=model, **options | wrong)
+
+
+def test_a_network_leaves_its_loss_curve_beside_it(tmp_path):
+    pytest.importorskip("torch")
+    manifest = write_data_set(tmp_path)
+    model = drodetect.train(manifest, recipe="dnn", max_epochs=3, out=tmp_path / "m.onnx")
+    table = pandas.read_csv(tmp_path / "m-loss.csv", index_col="epoch")
+    assert table.to_dict("list") == load_model(model).info.training["curve"]
+    assert table.index[0] == 1 and table.training_loss.iloc[-1] < table.training_loss.iloc[0]
+    assert "validation loss" in (tmp_path / "m-loss.svg").read_text()

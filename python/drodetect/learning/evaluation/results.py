@@ -48,7 +48,8 @@ class Evaluation:
                 own = {r["name"]: r["sources"][name] for r in self.results if name in r["sources"]}
                 made.append(_figures(f"Source {name}", own))
         made += [_airframes(result) for result in self.results if result["overall"]["airframes"]]
-        return made + [_distances(self.results)] * any(r.get("distance") for r in self.results)
+        flown = any(result.get("distance") for result in self.results)
+        return [*made, _distances(self.results)] if flown else made
 
     def figures(self) -> Iterator[Row]:
         """Each figure with its interval. The source is empty for all recordings together."""
