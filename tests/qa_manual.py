@@ -56,6 +56,7 @@ def inputs(tmp_path_factory):
     (folder / "night").symlink_to("flight")
     for name in ("recording.wav", "new.wav"):
         (folder / name).symlink_to("flight/audio.wav")
+    write_sound(folder / "mono.wav", 4)
     soundfile.write(folder / "six-channel.wav", drone_sound(3), 16_000)
     (folder / "microphones.csv").write_text("x,y\n-0.032,0\n0,-0.032\n0.032,0\n0,0.032\n")
     Log(folder / "station.sqlite").close()

@@ -6,13 +6,19 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
+import soundfile
 import yaml
 from conftest import ROOT
 from gnuradio import drodetect, gr
+from gnuradio.drodetect.simulation.scene import Scene
 from gnuradio.drodetect.store.log_reader import LogReader
+from support_core import sound, write_sound
 from support_devices import hackrf, pulse, wait_for  # noqa: F401
+
+BOTH = {"audio", "rf", "fused"}
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +77,13 @@ def test_every_block_has_a_documented_definition():
         assert len(definition["documentation"]) > 50
 
 
+@pytest.mark.parametrize("word", ["MFCC", "SVM", "GRU"])
+def test_a_search_in_companion_finds_the_papers_blocks(word):
+    """It looks in each block's label."""
+    labels = [yaml.safe_load(path.read_text())["label"] for path in (ROOT / "grc").glob("*.yml")]
+    assert any(word in label for label in labels)
+
+
 def test_the_scene_raises_an_alarm_and_runs_the_users_rule(programs):
     result = subprocess.run(programs("scene", "--seconds", "16"), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
@@ -95,11 +108,61 @@ def test_replay_of_nothing_fails_and_says_why(programs, tmp_path):
     assert "no such file" in result.stderr
 
 
-@pytest.mark.parametrize("name", ["live", "live_qt"])
+def scores_in(log_path, sensor):
+    with LogReader(log_path) as log:
+        return [window["score"] for window in log.windows() if window["sensor"] == sensor]
+
+
+def scores_of(recording, **options):
+    records = drodetect.detect(recording, **options)
+    return [record.score for record in records if isinstance(record, drodetect.Window)]
+
+
+def test_the_drodetect_paper_finds_the_drone_of_a_scene(programs, tmp_path):
+    subprocess.run(programs("paper", "--seconds", "16"), cwd=tmp_path, check=True)
+    scene, log_path = Scene(0, 16, 0), tmp_path / "drodetect-paper.sqlite"
+    expected = scores_of(replace(scene.recording(), iq=None), audio_model="mfcc-svm")
+    assert scores_in(log_path, "audio") == pytest.approx(expected, abs=1e-3)
+    rf = scores_in(log_path, "rf")
+    assert scene.visits == [(4, pytest.approx(11.2))]
+    assert max(rf[0], rf[-1]) < 0 < min(rf[3:5])
+    with LogReader(log_path) as log:
+        assert len(list(log.events())) == 1
+
+
+def test_the_drodetect_paper_asks_for_a_model_of_a_real_site(programs, tmp_path):
+    command = programs("paper", "--source", write_sound(tmp_path / "a.wav", 4))
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode != 0
+    assert "train --recipe psd-svm" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "more"),
+    [("gru_anet", "gru-anet", []), ("paper", "mfcc-svm", ["--rf-model", "psd-svm-scene"])],
+)
+def test_a_papers_flowgraph_scores_a_recording_as_detect(programs, tmp_path, name, model, more):
+    path, log_path = tmp_path / "a.wav", tmp_path / "log"
+    soundfile.write(path, sound(6, [(2, 4)], 44_100), 44_100)
+    subprocess.run(programs(name, "--source", path, "--log", log_path, *more), check=True)
+    expected = scores_of(path, audio_model=model)
+    assert scores_in(log_path, "audio") == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "sensors"),
+    [
+        ("live", [], BOTH),
+        ("live_qt", [], BOTH),
+        ("live_qt", ["--source", "scene"], BOTH),
+        ("paper", ["--source", "live", "--rf-model", "psd-svm-scene"], BOTH),
+        ("gru_anet", ["--source", "live"], {"audio"}),
+    ],
+)
 @pytest.mark.usefixtures("hackrf", "pulse", "display")
-def test_a_live_app_logs_both_sensors_and_stops_when_told(programs, tmp_path, name):
-    with running(programs(name, "--log", tmp_path / "log.sqlite")) as process:
-        wait_for(lambda: sensors_in(tmp_path / "log.sqlite") == {"audio", "rf", "fused"}, 90)
+def test_a_live_app_logs_its_sensors_and_stops_when_told(programs, tmp_path, name, more, sensors):
+    with running(programs(name, "--log", tmp_path / "log.sqlite", *more)) as process:
+        wait_for(lambda: sensors_in(tmp_path / "log.sqlite") == sensors, 90)
         process.terminate()
         assert process.wait(60) == 0
 

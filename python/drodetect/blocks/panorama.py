@@ -32,9 +32,10 @@ class panorama(GuardedBlock):
         inputs, outputs = ([np.dtype((np.float32, (length,)))] for length in (bins, points))
         super().__init__("panorama", inputs, outputs)
         offsets_hz = (np.arange(bins) / bins - 0.5) * sample_rate
-        self._usable = np.abs(offsets_hz) <= _PASSBAND_SHARE * sample_rate / 2
-        self._usable[bins // 2] = False  # The receiver's DC spike.
-        self._from_low_hz = offsets_hz[self._usable] - low_hz
+        usable = np.flatnonzero(np.abs(offsets_hz) <= _PASSBAND_SHARE * sample_rate / 2)
+        self._from_low_hz = offsets_hz[usable] - low_hz
+        # A neighbour stands in for the receiver's DC spike.
+        self._usable = np.where(np.abs(usable - bins // 2) <= 1, bins // 2 + 2, usable)
         self._step_hz, self._center_hz = (high_hz - low_hz) / points, 0.0
         self._band_db = np.full(points, _UNSEEN_DB, np.float32)
 

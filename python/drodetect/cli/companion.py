@@ -20,8 +20,8 @@ _PREFIX = "drodetect_"
 def command(flowgraphs: tuple[str, ...]) -> None:
     """Open flowgraphs in GNU Radio Companion, with this module's blocks at hand.
 
-    NAME is scene (no hardware), replay, live or live_qt; the default is all four. They open as your
-    own copies, which keep your edits.
+    NAME is paper, gru_anet, scene, replay, live or live_qt; the default is all of them. They open
+    as your own copies, which keep your edits.
     """
     shipped = {path.stem.removeprefix(_PREFIX): path for path in sorted(APPS.glob("*.grc"))}
     paths = []
