@@ -41,7 +41,7 @@ from support_devices import PrivatePulse, StandInHackRF
 from support_station import Monitor, air, drone_sound, respeaker_sound
 
 AUDIO_RATE_HZ = 16_000
-VIDEO_HZ, AIR_LENGTH = 5802.5e6, 1 << 20
+VIDEO_HZ, AIR_LENGTH = band_plan("5.8").steps[11].center_hz, 1 << 20
 VISIT_S = 30
 _MAPPING = re.compile(
     r"^\w+-\w+(?: \S+){4} *([^\n]*)\n.*?^Rss: +(\d+).*?^Pss: +(\d+).*?^Anonymous: +(\d+)",
