@@ -20,6 +20,7 @@ add_library(gnuradio-drodetect SHARED
     prefix_test.cc
     spectrogram.cc
     surveyor.cc
+    symbol_fft.cc
     sync_test.cc
     turbo_decoder.cc
     viterbi.cc

@@ -27,8 +27,6 @@ constexpr int preamble_symbols = 3;
 // Three examinations at once, then five a second. A cell that is found is left alone for a while.
 constexpr double rest_s = 0.2, allowance_s = 2.5 * rest_s, recent_s = 0.5;
 
-int power_of_two_from(int least) { return 1 << int(std::ceil(std::log2(least))); }
-
 std::vector<cf32> nr_sequence(int shift)
 {
     std::vector<int> bits{0, 1, 1, 0, 1, 1, 1};
@@ -78,10 +76,10 @@ float comb_significance(const float* powers, int count, int period)
 
 cellular_finder::cellular_finder(const spectrogram& view, spacing carriers)
     : d_view(view), d_spacing(carriers), d_spacing_hz(carriers * carrier_spacing_hz),
-      d_length(view.lag / carriers), d_fine_size(power_of_two_from(3 * d_length)),
-      d_size(power_of_two_from(std::max(d_length, nr_sync_carriers))), d_fine_fft(d_fine_size),
-      d_fft(d_size), d_fine(d_fine_size), d_spectrum(d_size), d_transformed(d_size),
-      d_powers(d_length), d_phases(d_length), d_steps(d_length)
+      d_symbol_fft(view, carriers), d_length(d_symbol_fft.length),
+      d_size(power_of_two_from(std::max(d_length, nr_sync_carriers))), d_fft(d_size),
+      d_spectrum(d_size), d_transformed(d_size), d_powers(d_length), d_phases(d_length),
+      d_steps(d_length)
 {
     if (carriers == khz15) {
         // A Zadoff-Chu sequence's steps are a tone, which these undo.
@@ -194,20 +192,9 @@ bool cellular_finder::examine(const ofdm_signal& signal, observation& sign)
     return false;
 }
 
-//! Padded so far that the nearest bin will do for a carrier, whatever the rate and the tuning.
 void cellular_finder::demodulate(int first_sample, double lowest_carrier, int count)
 {
-    const cf32* samples = d_view.samples() + first_sample;
-    const int half = d_length / 2;
-    std::copy(samples + half, samples + d_length, d_fine_fft.input());
-    std::copy(samples, samples + half, d_fine_fft.input() + d_fine_size - half);
-    d_fine_fft.execute(d_fine.data());
-    const double bins_apart = d_fine_size * d_spacing_hz / d_view.sample_rate;
-    const double first_bin = d_fine_size + lowest_carrier * bins_apart + 0.5;
-    // Time was counted from the symbol's middle, which turned every other carrier over.
-    for (int i = 0; i < count; i++)
-        d_phases[i] = d_fine[int(first_bin + i * bins_apart) & (d_fine_size - 1)] *
-                      (i % 2 ? -1.0f : 1.0f) / float(d_length);
+    d_symbol_fft.execute(first_sample, lowest_carrier, count, d_phases.data());
     split_polar(reinterpret_cast<float*>(d_phases.data()), d_powers.data(), count);
     volk_32fc_x2_multiply_conjugate_32fc(d_steps.data(), &d_phases[1], d_phases.data(),
                                          std::max(0, count - 1));

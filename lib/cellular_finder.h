@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ofdm_signal.h"
+#include "symbol_fft.h"
 
 namespace gr::drodetect
 {
@@ -43,10 +44,10 @@ private:
     const spectrogram& d_view;
     const spacing d_spacing;
     const double d_spacing_hz;
-    const int d_length; //!< Of a symbol without its prefix, and so the carriers in the view.
-    const int d_fine_size, d_size;
-    batch_fft d_fine_fft, d_fft;
-    volk::vector<cf32> d_fine, d_spectrum, d_transformed;
+    symbol_fft d_symbol_fft;
+    const int d_length, d_size;
+    batch_fft d_fft;
+    volk::vector<cf32> d_spectrum, d_transformed;
     std::vector<float> d_powers;
     //! Each carrier's phase, and the step from it to the next, as unit vectors.
     volk::vector<cf32> d_phases, d_steps;

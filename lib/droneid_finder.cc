@@ -60,9 +60,9 @@ int sum_lines(level* __restrict sums, const level* __restrict levels, const int*
 } // namespace
 
 droneid_finder::droneid_finder(const spectrogram& view)
-    : d_view(view), d_symbol_fft(view.lag), d_delay_fft(delays),
-      d_spectrum(std::max(view.lag, delays)), d_first_reference(conjugate_zadoff_chu(600)),
-      d_second_reference(conjugate_zadoff_chu(147)), d_line_sums(3 * view.bins)
+    : d_view(view), d_symbol_fft(view, khz15), d_delay_fft(delays), d_spectrum(delays),
+      d_first_reference(conjugate_zadoff_chu(600)), d_second_reference(conjugate_zadoff_chu(147)),
+      d_line_sums(3 * view.bins)
 {
 }
 
@@ -190,25 +190,20 @@ double droneid_finder::match(const place& middle, const std::vector<cf32>& refer
     const int start = std::lround(d_view.middle_sample(middle.frame)) - length / 2;
     if (start < 0 || start + length > d_view.sample_count())
         return 0;
-    const cf32 turn = std::polar<float>(1, -2 * M_PI * middle.offset_hz / d_view.sample_rate);
-    cf32 phase = 1;
-    cf32* symbol = d_symbol_fft.input();
-    for (int i = 0; i < length; i++, phase *= turn) {
-        const cf32 value = d_view.samples()[start + i] * phase;
-        symbol[i] = middle.sense > 0 ? value : std::conj(value);
-    }
-    d_symbol_fft.execute(d_spectrum.data());
+    const int reach = std::min(carriers / 2, (length - 1) / 2);
+    d_symbol_fft.execute(start, middle.offset_hz / carrier_spacing_hz - reach, 2 * reach + 1,
+                         d_spectrum.data());
 
     // Phase alone is used, so a strong narrow signal inside the band spoils only its own carriers.
     cf32* products = d_delay_fft.input();
     std::fill_n(products, delays, cf32{});
-    const int reach = std::min(carriers / 2, (length - 1) / 2);
     d_band_power = 0;
     for (int k = -reach; k <= reach; k++) {
-        const cf32 value = d_spectrum[k < 0 ? k + length : k];
+        const cf32 value =
+            middle.sense > 0 ? d_spectrum[reach + k] : std::conj(d_spectrum[reach - k]);
         const float power = std::norm(value) + 1e-30f;
         products[k + reach] = value * reference[k + carriers / 2] / std::sqrt(power);
-        d_band_power += power / length / length;
+        d_band_power += power;
     }
     d_delay_fft.execute(d_spectrum.data());
     const auto power_at = [&](int delay) { return std::norm(d_spectrum[delay & (delays - 1)]); };

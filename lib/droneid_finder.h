@@ -1,6 +1,6 @@
 #pragma once
 
-#include "spectrogram.h"
+#include "symbol_fft.h"
 
 #include <gnuradio/drodetect/survey.h>
 
@@ -46,7 +46,7 @@ private:
     double match(const place& middle, const std::vector<cf32>& reference);
 
     const spectrogram& d_view;
-    batch_fft d_symbol_fft;
+    symbol_fft d_symbol_fft;
     batch_fft d_delay_fft;
     volk::vector<cf32> d_spectrum;
     std::vector<cf32> d_first_reference;
