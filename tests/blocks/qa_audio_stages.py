@@ -12,6 +12,7 @@ from gnuradio import blocks, drodetect, gr
 from gnuradio.drodetect.decision.audio_scorer import front_end_of
 from gnuradio.drodetect.decision.model import load_model, save_model
 from gnuradio.drodetect.simulation.scene import Scene
+from gnuradio.drodetect.station.settings import load_settings
 from support_core import RATE, sound, write_sound
 
 MODELS = {"mfcc-svm": "mfcc", "gru-anet": "mfcc", "default": "rotor_lines"}
@@ -124,6 +125,35 @@ def test_the_wrong_front_end_or_name_is_refused():
         drodetect.mfcc(RATE, "default")
     with pytest.raises(drodetect.InputError, match="not one of default, mfcc-svm, gru-anet"):
         drodetect.classifier("gruanet")
+    with pytest.raises(drodetect.InputError, match="not a sample rate of sound"):
+        drodetect.mfcc(20e6)
+
+
+def test_features_or_bearings_made_for_another_model_are_refused(tmp_path, tone_model):
+    other, info = tmp_path / "other.onnx", load_model(tone_model).info
+    other_info = replace(info, front_end=info.front_end | {"taper": "hamming"})
+    save_model(tone_model.read_bytes(), other_info, other)
+    source = blocks.vector_source_f(sound(4))
+    with pytest.raises(drodetect.InputError, match="features are made for another model"):
+        run(source, drodetect.mfcc(RATE, other), drodetect.classifier(tone_model))
+    source = blocks.vector_source_f(sound(16), vlen=4)
+    classifier = drodetect.classifier(tone_model, bearing=True)
+    beside = source, drodetect.bearing(RATE, "default"), (classifier, 1)
+    with pytest.raises(drodetect.InputError, match="bearings are made for another model"):
+        run(source, drodetect.mfcc(RATE, tone_model, 4), classifier, also=[beside])
+
+
+def test_each_command_takes_a_shipped_model_by_name(tmp_path, drodetect_cli):
+    for label, spans in (("drone", [(0, 12)]), ("other", [])):
+        (tmp_path / "set" / label).mkdir(parents=True)
+        write_sound(tmp_path / "set" / label / "a.wav", 12, spans)
+    (tmp_path / "station.toml").write_text('[microphone]\nmodel = "gru-anet"\n')
+    assert load_settings(tmp_path / "station.toml", {}).microphone.model == "gru-anet"
+    result = drodetect_cli("evaluate", "set", "--model", "mfcc-svm", "--out", "out", cwd=tmp_path)
+    assert "mfcc-svm" in result.stdout
+    command = "adapt", "set/other", "--audio-model", "mfcc-svm", "--out", "site.onnx"
+    drodetect_cli(*command, cwd=tmp_path)
+    assert load_model(tmp_path / "site.onnx").info.training["site"]["from"].startswith("mfcc-svm@")
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import soxr
 from numpy.typing import NDArray
 
 from ..chunk import Chunk, SampleClock
+from ..errors import InputError
 from ..records import Origin
 
 # Shorter holes are spliced over, so that a device that often drops samples is still heard.
@@ -88,6 +89,10 @@ class Windower:
         *,
         with_tail: bool = False,
     ) -> None:
+        if not 1000 <= input_rate_hz <= 1e6:
+            raise InputError(f"{input_rate_hz:g} Hz is not a sample rate of sound")
+        if not channels:
+            raise InputError("sound must have one channel or more")
         self._input_rate_hz, self._rate_hz = input_rate_hz, sizes.sample_rate_hz
         self._channels, self._with_tail = tuple(channels), with_tail
         self._window, self._hop, self._shortest, self._first_length = (

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..audio.arrays import AUTO
 from ..audio.bearing import Azimuth, BearingFinder
+from ..audio.front_end import FrontEnd
 from ..chunk import Chunk
 from ..decision.audio_scorer import front_end_of
 from ..decision.model import load_model
@@ -30,12 +31,14 @@ class bearing(WindowStream):
     ) -> None:
         front_end = front_end_of(load_model(model, sensor="audio"))
         finder = BearingFinder(array_of(array) or AUTO, front_end, sample_rate, channels)
-        super().__init__("bearing", channels, _BearingStage(finder), [len(Azimuth._fields)])
+        super().__init__(
+            "bearing", channels, _BearingStage(finder, front_end), [len(Azimuth._fields)]
+        )
 
 
 class _BearingStage:
-    def __init__(self, finder: BearingFinder) -> None:
-        self._finder, self.windower = finder, finder.windower
+    def __init__(self, finder: BearingFinder, front_end: FrontEnd) -> None:
+        self._finder, self.windower, self.front_end = finder, finder.windower, front_end
 
     def push(self, chunk: Chunk) -> Iterator[Vectors]:
         return _vectors(self._finder.push(chunk))

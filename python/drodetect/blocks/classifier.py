@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pmt
 from numpy.typing import NDArray
 
 from ..audio.bearing import Azimuth
 from ..audio.front_end import WindowFeatures
 from ..decision.audio_scorer import AudioClassifier, feature_shape, front_end_of
 from ..decision.model import load_model
+from ..errors import InputError
 from .base import GuardedBlock
 from .front_ends import window_of
+from .window_stream import FRONT_END, front_end_tag
 
 
 class classifier(GuardedBlock):
@@ -28,7 +31,7 @@ class classifier(GuardedBlock):
         self, model: str | Path = "default", bearing: bool = False, false_alarms_a_day: float = 0
     ) -> None:
         loaded = load_model(model or "default", sensor="audio")
-        self._front_end = front_end_of(loaded)
+        self._model, self._front_end = model, front_end_of(loaded)
         self._classifier = AudioClassifier(loaded, false_alarms_a_day)
         self.follow = self._classifier.follow
         self._shape = feature_shape(loaded)
@@ -42,6 +45,8 @@ class classifier(GuardedBlock):
 
     def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
         vectors, first = inputs[0].reshape(-1, *self._shape), self.nitems_read(0)
+        if first == 0:
+            self._check_front_ends(len(inputs))
         tags = defaultdict(list)
         for tag in self.get_tags_in_range(0, first, first + len(vectors)):
             tags[tag.offset - first].append(tag)
@@ -66,6 +71,15 @@ class classifier(GuardedBlock):
 
     def finish(self) -> None:
         self.publish(self._classifier.health())
+
+    def _check_front_ends(self, ports: int) -> None:
+        for port in range(ports):
+            for tag in self.get_tags_in_range(port, 0, 1, FRONT_END):
+                if not pmt.eq(tag.value, front_end_tag(self._front_end)):
+                    raise InputError(
+                        f"{self._model}: the classifier's {('features', 'bearings')[port]} are "
+                        "made for another model; give each block the same one"
+                    )
 
 
 def _azimuth(azimuth_deg: float, confidence: float) -> Azimuth | None:

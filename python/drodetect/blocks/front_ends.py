@@ -91,6 +91,7 @@ class _FeatureStage:
         self, front_end: Any, windower: ChannelWindower, shape: tuple[int, ...], frames: bool
     ) -> None:
         self.windower, self._extractor = windower, FeatureExtractor(front_end)
+        self.front_end = front_end
         self._frames_per_s = front_end.sample_rate_hz / front_end.frame_hop
         self._unpooled = None
         if isinstance(front_end, MelFrontEnd) and front_end.pooled:

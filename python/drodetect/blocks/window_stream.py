@@ -1,5 +1,7 @@
 """What the stages share that take sound, and give vectors for each window of it."""
 
+import hashlib
+import json
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -9,6 +11,7 @@ import pmt
 from gnuradio import blocks, gr
 from numpy.typing import NDArray
 
+from ..audio.front_end import FrontEnd
 from ..audio.windows import Windower
 from ..chunk import Chunk
 from .base import WORK_DONE, GuardedBlock
@@ -18,6 +21,7 @@ _WORK_CALLED_PRODUCE = -2
 _PAGE_BYTES = 4096
 _INPUT_BUFFER_BYTES = 1 << 21
 _ITEMS_A_CALL = 16
+FRONT_END = pmt.intern("front_end")
 
 
 class Vectors(NamedTuple):
@@ -28,6 +32,8 @@ class Vectors(NamedTuple):
 
 
 class Stage(Protocol):
+    @property
+    def front_end(self) -> FrontEnd: ...
     @property
     def windower(self) -> Windower: ...
     def push(self, chunk: Chunk) -> Iterable[Vectors]: ...
@@ -102,6 +108,8 @@ class _Worker(GuardedBlock):
             self._unsent.popleft()
             if count < len(items):
                 self._unsent.appendleft(Vectors(port, items[count:], {}))
+        if counts[0] and self.nitems_written(0) == 0:
+            self.add_item_tag(0, 0, FRONT_END, front_end_tag(self._stage.front_end))
         for port, count in enumerate(counts):
             self.produce(port, count)
         return _WORK_CALLED_PRODUCE
@@ -118,6 +126,12 @@ class _Worker(GuardedBlock):
             self._flushed = True
         else:  # The last samples may have come since this call's were counted, so look once more.
             self._ended = self._inlet.detail().done()
+
+
+def front_end_tag(front_end: FrontEnd) -> Any:
+    """By which a classifier knows that a stream was made with its own model's settings."""
+    settings = json.dumps(front_end.settings(), sort_keys=True)
+    return pmt.intern(hashlib.sha256(settings.encode()).hexdigest()[:12])
 
 
 def _whole_pages(least_items: int, item_bytes: int) -> int:
