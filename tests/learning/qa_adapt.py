@@ -157,5 +157,8 @@ def test_a_labelled_drone_is_never_taken_for_background(tmp_path, form, label):
         (site / "manifest.csv").write_text(f"path,label,start_s,end_s\na.wav,{label},2,5")
     refused = run("adapt", site, "--out", tmp_path / "site.onnx", status=2)
     assert "is labelled as having a drone" in refused.stderr
+    if form == "class folder":
+        alone = run("adapt", site / label / "a.wav", "--out", tmp_path / "site.onnx", status=2)
+        assert "is labelled as having a drone" in alone.stderr
     spans_s = [(excerpt.start_s, excerpt.end_s) for excerpt in _flights([site])]
     assert spans_s == [(0, np.inf) if form == "class folder" else (2, 5)]

@@ -55,7 +55,10 @@ def command(
         raise click.UsageError("--out and --rf-out must be different files")
     items = _items(site, "other")
     if flown := [item.path for item in items if item.visits()]:
-        raise InputError(f"{flown[0]}: is labelled as having a drone; give it to --flights")
+        raise InputError(
+            f"{flown[0]}: is labelled as having a drone, by its spans, manifest, name or folder; "
+            "give it to --flights"
+        )
     recordings = {item: open_recording(item.path) for item in items}
     sounds = [item for item in items if recordings[item].audio]
     radio = [recording for recording in recordings.values() if recording.iq or recording.surveys]

@@ -29,11 +29,11 @@ class Naming(NamedTuple):
     kind: str
 
 
-def read_names(root: Path, path: Path, *, heed_root: bool = True) -> Naming:
+def read_names(root: Path, path: Path) -> Naming:
     """By a public data set's file names, or else the folders from `root` on, or else the name."""
     below = path.relative_to(root)
-    name = below.as_posix() if below.parts else root.resolve().name
-    folders = [root.resolve()] * heed_root + [root / up for up in below.parents[-2::-1]]
+    name = below.as_posix() if below.parts else root.name
+    folders = [root, *(root / up for up in below.parents[-2::-1])]
     label, kind = _class_of_folders(folders)
     if _SVANSTROM.fullmatch(path.name) or not (label or path.is_dir()):
         label, kind = class_of(path.stem)

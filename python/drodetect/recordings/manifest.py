@@ -190,8 +190,11 @@ def _item_of_spans(rows: Sequence[tuple[Row, Item]]) -> Item:
 
 def _found_item(root: Path, path: Path, unlabelled: str) -> Item:
     """A recording's own spans are finer than the class that its name or folder gives."""
-    # Where the user has said what the folder holds, its name may be the project's: drones/.
-    label, group, recording, kind = read_names(root, path, heed_root=not unlabelled)
+    # "." is only where the command runs, which may be a project's folder called drones.
+    named = (
+        (root, path) if unlabelled else (root.resolve(), root.resolve() / path.relative_to(root))
+    )
+    label, group, recording, kind = read_names(*named)
     spans = own_drone_spans(path)
     if not (label := label or unlabelled) and spans is None:
         raise InputError(

@@ -87,6 +87,7 @@ def _experiments(
 
 
 def _columns(item: Item, spectra: Sequence[Psd], bins: int) -> dict[str, NDArray[Any]]:
+    spectra = [psd for psd in spectra if item.is_labelled((psd.start_s + psd.end_s) / 2)]
     return {
         "features": np.array([psd.density_db for psd in spectra], np.float32).reshape(-1, bins),
         "is_drone": item.has_drone([(psd.start_s + psd.end_s) / 2 for psd in spectra]),

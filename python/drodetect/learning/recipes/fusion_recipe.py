@@ -1,7 +1,6 @@
 """The `fusion` recipe: weights and a threshold from labelled recordings of both sensors."""
 
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -40,8 +39,6 @@ def train_fusion(
     say: Callable[[str], None] = print,
 ) -> None:
     """Write a file for `FusionRule.load`."""
-    if out.is_dir() or not os.access(out.absolute().parent, os.W_OK):
-        raise InputError(f"{out}: cannot write a fusion file there")
     if not 0 <= false_alarms_per_hour < math.inf:
         raise InputError(f"{false_alarms_per_hour} is not a number of false alarms an hour")
     model = load_model(audio_model or DEFAULT_AUDIO_MODEL, sensor="audio")
@@ -111,4 +108,5 @@ def _kept(
         yield np.array([(window.start_s, window.end_s, window.margin) for window in windows])
 
     (rows,) = cached(default_cache(), item.path, ["margins", sensor, settings], compute)
+    rows = rows[item.is_labelled(rows[:, :2].mean(axis=1))] if len(rows) else rows
     return [Window(sensor, start, end, margin, 0.0, "") for start, end, margin in rows.tolist()]
