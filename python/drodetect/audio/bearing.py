@@ -17,7 +17,11 @@ _BAND_HZ = (100.0, 7000.0)
 _MOST_PAIRS = 28
 _RIVAL_DEG = 60
 _RIVALS = np.arange(_RIVAL_DEG, 361 - _RIVAL_DEG)
-_BETWEEN_LAGS = np.arange(16, dtype=np.float32) / 16
+_STEPS = 32
+# From four lags to the steps between the middle two, by the cubic through them.
+_CUBIC = (
+    np.vander(np.arange(_STEPS) / _STEPS, 4) @ np.linalg.inv(np.vander(range(-1, 3)))
+).T.astype(np.float32)
 _FLOOR_BINS = 32
 _WEIGHT_OFF_LINES = 1.0  # Of all the other bins together, against 1 for each bin of a line.
 
@@ -99,8 +103,8 @@ class _Beamformer:
         baselines_m = positions_m[self._first] - positions_m[self._second]
         leads_s = baselines_m @ [np.cos(azimuths), np.sin(azimuths)] / SOUND_SPEED_M_S
         longest_s = np.abs(leads_s).max()
-        step_s = min(longest_s / 40, 0.12 / frequencies_hz[-1])
-        lags_s = np.arange(-longest_s - step_s, longest_s + 2 * step_s, step_s)
+        step_s = min(longest_s / 10, 0.12 / frequencies_hz[-1])
+        lags_s = np.arange(-longest_s - 2 * step_s, longest_s + 4 * step_s, step_s)
         phases = 2 * np.pi * frequencies_hz[:, None] * lags_s
         # Rows alternate as a complex spectrum's real and imaginary parts do.
         rows = np.stack([np.cos(phases), np.sin(phases)], axis=1)
@@ -108,9 +112,10 @@ class _Beamformer:
         # A flat array sees only the cosine of the elevation. Searching it keeps the azimuth
         # unbiased, and a wide array needs finer steps.
         cosines = np.linspace(0.2, 1, 7 + round(3000 * longest_s))
-        places = (leads_s[:, None] * cosines[:, None] - lags_s[0]) / step_s
+        places = (leads_s[:, None] * cosines[:, None] - lags_s[1]) / step_s
         places += len(lags_s) * np.arange(len(places))[:, None, None]
-        self._places = np.rint(places * len(_BETWEEN_LAGS)).astype(int)
+        self._places = np.rint(places * _STEPS).astype(int)
+        self._neighbours = np.arange(len(places) * len(lags_s) - 3)[:, None] + np.arange(4)
         # For each frequency: what a lone source loses when steered _RIVAL_DEG off, on average.
         misses_s = (leads_s - np.roll(leads_s, _RIVAL_DEG, axis=1))[:, :180:15].ravel()
         self._contrast = 1 - np.cos(2 * np.pi * frequencies_hz[:, None] * misses_s).mean(axis=1)
@@ -134,7 +139,7 @@ class _Beamformer:
         cross = np.ascontiguousarray(crosses * (weights / len(segments)))
         correlations = (cross.view(np.float32) @ self._to_lags).ravel()
         # Lags are interpolated once, on a grid so fine that directions need only look them up.
-        fine = correlations[:-1, None] + np.diff(correlations)[:, None] * _BETWEEN_LAGS
+        fine = correlations[self._neighbours] @ _CUBIC
         response = fine.take(self._places).sum(axis=0).max(axis=0) / len(self._first)
         best = int(response.argmax())
         rival = response.take(best + _RIVALS, mode="wrap").max()
