@@ -133,8 +133,10 @@ def evaluate(data: str | Path, **options: Any) -> "Evaluation":
 def _open(source: Source, sample_rate: float | None, **raw_iq: Any) -> Recording:
     if isinstance(source, Recording):
         return source
-    with _parsed("detect", "", **raw_iq) as context:
-        rate_hz, center_hz = sample_rate or context.params["rate"], context.params["center"]
+    rate_hz, center_hz = sample_rate, None
+    if any(value is not None for value in raw_iq.values()):  # Parsing takes as long as a clip.
+        with _parsed("detect", "", **raw_iq) as context:
+            rate_hz, center_hz = sample_rate or context.params["rate"], context.params["center"]
     if isinstance(source, str | os.PathLike):
         return open_recording(source, rate_hz, raw_iq.get("format"), center_hz)
     return array_recording(source, rate_hz, center_hz)

@@ -162,7 +162,9 @@ class FiniteSource(ChunkSource):
         self._origin = origin
 
     def next_chunk(self) -> Chunk:
-        chunk = self._ahead or replace(next(self._chunks), origin=self._origin)
+        if (chunk := self._ahead) is None:
+            chunk = next(self._chunks)
+            chunk = replace(chunk, origin=chunk.origin or self._origin)
         self._ahead = next(self._chunks, None)
         return chunk
 
