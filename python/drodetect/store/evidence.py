@@ -11,7 +11,7 @@ from ..audio.channels import main_channel
 from ..chunk import Chunk, SampleClock
 from ..records import Event, Record, Window
 from ..rf.scanning import filter_hz
-from .evidence_store import Clip, EvidenceStore
+from .evidence_store import EvidenceStore, Snippet
 
 PRE_ROLL_S = 10.0
 AFTER_ALARM_S = 30.0
@@ -35,7 +35,7 @@ class SoundHistory:
         while self._pieces[0][0] + len(self._pieces[0][1]) / self._rate_hz < start_s - _HISTORY_S:
             self._pieces.popleft()
 
-    def excerpt(self, start_s: float, end_s: float, channel: int | None = None) -> Clip | None:
+    def excerpt(self, start_s: float, end_s: float, channel: int | None = None) -> Snippet | None:
         """What one channel has of that span, with silence where samples were lost."""
         kept: list[NDArray[np.float32]] = []
         first_s = due_s = 0.0
@@ -54,7 +54,7 @@ class SoundHistory:
             return None
         sound, channel = np.concatenate(kept), self._channel if channel is None else channel
         channel = main_channel(sound, self._rate_hz) if channel is None else channel
-        return Clip(sound[:, [channel]], self._rate_hz, first_s)
+        return Snippet(sound[:, [channel]], self._rate_hz, first_s)
 
 
 class IqExcerpts:
@@ -80,7 +80,7 @@ class IqExcerpts:
     def cancel(self) -> None:
         self._wanted, self._pieces = False, []
 
-    def push(self, chunk: Chunk) -> Clip | None:
+    def push(self, chunk: Chunk) -> Snippet | None:
         """The excerpt, once it is complete."""
         start_s = self._clock.advance(chunk)
         excerpt = self._take(_SHORTEST_EXCERPT_S) if chunk.gap else None
@@ -98,12 +98,12 @@ class IqExcerpts:
             return True
         return abs(self._frequency_hz - self._center_hz) <= filter_hz(self._rate_hz) / 2
 
-    def _take(self, at_least_s: float) -> Clip | None:
+    def _take(self, at_least_s: float) -> Snippet | None:
         if sum(map(len, self._pieces)) < at_least_s * self._rate_hz:
             return None
         samples = np.concatenate(self._pieces)[: round(IQ_EXCERPT_S * self._rate_hz)]
         self.cancel()
-        return Clip(samples, self._rate_hz, self._start_s, self._center_hz)
+        return Snippet(samples, self._rate_hz, self._start_s, self._center_hz)
 
 
 @dataclass

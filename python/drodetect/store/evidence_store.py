@@ -39,7 +39,7 @@ _EVENT_BYTES = 6_000_000
 
 
 @dataclass(frozen=True)
-class Clip:
+class Snippet:
     """Samples in memory, as an AudioStream of one channel or an IqStream of ci8."""
 
     samples: NDArray[Any]
@@ -80,10 +80,10 @@ class EvidenceStore:
         self._thread = threading.Thread(target=self._work, name="evidence", daemon=True)
         self._thread.start()
 
-    def save_sound(self, event: Event, excerpt: Clip) -> None:
+    def save_sound(self, event: Event, excerpt: Snippet) -> None:
         self._submit(partial(self._save, event, excerpt, self._write_sound))
 
-    def save_iq(self, event: Event, excerpt: Clip) -> None:
+    def save_iq(self, event: Event, excerpt: Snippet) -> None:
         self._submit(partial(self._save, event, excerpt, _write_iq))
 
     def close(self, timeout_s: float = 1.0) -> None:
@@ -129,7 +129,7 @@ class EvidenceStore:
             self._announce(Health("evidence", "down" if problem else "ok", problem, now_s))
 
     def _save(
-        self, event: Event, excerpt: Clip, write: Callable[[Path, Clip, float], None]
+        self, event: Event, excerpt: Snippet, write: Callable[[Path, Snippet, float], None]
     ) -> None:
         if self._latest is None or self._latest[0] != event.number:
             stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(self._run.utc(event.alarm_s)))
@@ -150,7 +150,7 @@ class EvidenceStore:
                         self._run, event.number, kind, path, start_s=excerpt.start_s
                     )
 
-    def _write_sound(self, folder: Path, excerpt: Clip, alarm_s: float) -> None:
+    def _write_sound(self, folder: Path, excerpt: Snippet, alarm_s: float) -> None:
         if self._keep_audio:
             with closing(GrowingWav(folder / "audio.wav", round(excerpt.sample_rate_hz), 1)) as wav:
                 wav.append_frames(excerpt.samples)
@@ -179,7 +179,7 @@ def prune_evidence(
             shutil.rmtree(path)
 
 
-def _write_iq(folder: Path, excerpt: Clip, _alarm_s: float) -> None:
+def _write_iq(folder: Path, excerpt: Snippet, _alarm_s: float) -> None:
     with closing(SigmfWriter(folder / "rf.sigmf-meta", excerpt.sample_rate_hz)) as writer:
         writer.write(next(excerpt.chunks()))
     draw_iq(excerpt, excerpt.center_hz or 0.0, folder / "rf.png")
