@@ -9,8 +9,11 @@ import soundfile
 import yaml
 from conftest import ROOT
 from gnuradio import blocks, drodetect, gr
+from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import front_end_of
 from gnuradio.drodetect.decision.model import load_model, save_model
+from gnuradio.drodetect.recordings.folder import FolderNotes
+from gnuradio.drodetect.recordings.writer import RecordingWriter
 from gnuradio.drodetect.simulation.scene import Scene
 from gnuradio.drodetect.station.settings import load_settings
 from support_core import RATE, sound, write_sound
@@ -95,6 +98,21 @@ def test_stages_on_a_scene_give_its_bearing_and_say_that_it_is_simulated():
     best = max(windows, key=lambda window: window.azimuth_confidence)
     truth_deg = scene.azimuth_deg((best.start_s + best.end_s) / 2)
     assert abs((best.azimuth_deg - truth_deg + 180) % 360 - 180) < 25
+
+
+def test_many_microphones_that_all_differ_pass_through_the_stages(tmp_path, tone_model):
+    """More than a PMT tuple holds, and more than the front end writes in one call."""
+    tones = 0.3 * np.sin(np.outer(np.arange(4 * RATE), np.linspace(0.9, 2.5, 24)))
+    frames = tones + sound(4)[:, None]
+    frames[:, 20] = sound(4, [(0, 4)])
+    notes = FolderNotes(array_m=[[0.01 * n, 0.01 * (n % 5)] for n in range(24)])
+    with RecordingWriter(tmp_path / "ring", notes, audio_rate_hz=RATE, audio_channels=24) as writer:
+        writer.write_audio(Chunk(frames.astype(np.float32)))
+    chain = drodetect.audio_chain(RATE, 24, tone_model, array_m="auto")
+    windows = run(drodetect.audio_input(tmp_path / "ring", channels=24), chain)
+    assert [(w.channel, w.detected, w.azimuth_deg is None) for w in windows] == [
+        (20, True, False)
+    ] * 2
 
 
 def test_any_file_is_fitted_to_the_flowgraph(tmp_path):

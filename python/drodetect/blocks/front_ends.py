@@ -132,7 +132,7 @@ def _window_tags(window: WindowFeatures, frames: int | None) -> dict[str, Any]:
     """For a window's first vector. `frames` is given where zeros fill the rest of a short one."""
     tags = {"rx_time": time_value(window.start_s), "end_s": pmt.from_double(window.end_s)}
     if len(window.channels) > 1:
-        tags["channels"] = pmt.to_pmt(window.channels)
+        tags["channels"] = pmt.init_s32vector(len(window.channels), window.channels)
     if frames is not None:
         tags["frames"] = pmt.from_long(frames)
     if window.flat:
@@ -149,7 +149,7 @@ def window_of(
     said = {pmt.symbol_to_string(tag.key): tag.value for tag in tags}
     if "end_s" in said:
         start_s, end_s = round(sum(pmt.to_python(said["rx_time"])), 6), pmt.to_double(said["end_s"])
-    channels = pmt.to_python(said["channels"]) if "channels" in said else (0,)
+    channels = tuple(pmt.s32vector_elements(said["channels"])) if "channels" in said else (0,)
     frames = pmt.to_long(said["frames"]) if "frames" in said else None
     origin: Any = pmt.symbol_to_string(said["origin"]) if "origin" in said else "live"
     values = list(vectors[: len(channels), :frames])

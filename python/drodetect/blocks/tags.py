@@ -43,7 +43,7 @@ def tags_of(chunk: Chunk) -> Iterator[tuple[Any, Any]]:
     if chunk.origin:
         yield ORIGIN, pmt.intern(chunk.origin)
     if chunk.array_m is not None:
-        yield ARRAY, pmt.to_pmt(chunk.array_m)
+        yield ARRAY, pmt.init_f64vector(2 * len(chunk.array_m), np.ravel(chunk.array_m).tolist())
 
 
 def chunks_of(samples: NDArray[Any], tags: Sequence[Any], first_offset: int) -> Iterator[Chunk]:
@@ -64,7 +64,8 @@ def chunks_of(samples: NDArray[Any], tags: Sequence[Any], first_offset: int) -> 
             elif pmt.eq(tag.key, ORIGIN):
                 chunk = replace(chunk, origin=pmt.symbol_to_string(tag.value))
             elif pmt.eq(tag.key, ARRAY):
-                chunk = replace(chunk, array_m=pmt.to_python(tag.value))
+                rows = np.reshape(pmt.f64vector_elements(tag.value), (-1, 2)).tolist()
+                chunk = replace(chunk, array_m=tuple(map(tuple, rows)))
     yield chunk
 
 
