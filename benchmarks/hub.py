@@ -1,7 +1,7 @@
 """Many stations on one hub: the time from an alarm at a station to that alarm on the page.
 
 Real parts throughout: each station's publisher, Mosquitto, `drodetect serve --mqtt` and Chromium,
-all on this machine. Only the stations' scores are made up.
+all on this machine. The stations' scores are made up, and they keep no logs.
 """
 
 import argparse
@@ -38,7 +38,7 @@ WATCH_TILES = """() => {
 }"""
 
 
-class Station:
+class Mast:
     def __init__(self, number: int, url: str, stack: ExitStack) -> None:
         east_m, north_m = (SPACING_M * step for step in divmod(number, 12))
         place = Place(*Plane(47.0, 8.0).degrees(east_m, north_m), heading_deg=90.0)
@@ -61,13 +61,13 @@ class Station:
         self.since_s = None
 
 
-def keep_scoring(stations: list[Station], stop: threading.Event) -> None:
+def keep_scoring(stations: list[Mast], stop: threading.Event) -> None:
     while not stop.wait(0.5):
         for station in stations:
             station.score()
 
 
-def measure(page, stations: list[Station], pause_s: float, title: str) -> float:
+def measure(page, stations: list[Mast], pause_s: float, title: str) -> float:
     page.evaluate("shownMs = {}")
     for station in stations:
         station.begin_alarm()
@@ -88,9 +88,9 @@ def main() -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         broker = stack.enter_context(closing(Mosquitto(folder))).start()
         page = stack.enter_context(chromium()).new_page()
-        page.goto(stack.enter_context(serving("--mqtt", broker.url)))
+        page.goto(stack.enter_context(serving("--mqtt", broker.url, "--log", folder / "hub")))
         page.evaluate(WATCH_TILES)
-        stations = [Station(number, broker.url, stack) for number in range(options.stations)]
+        stations = [Mast(number, broker.url, stack) for number in range(options.stations)]
         stack.callback((stop := threading.Event()).set)
         threading.Thread(target=keep_scoring, args=(stations, stop), daemon=True).start()
         all_clear = f"{len(stations)} stations: {len(stations)} clear."

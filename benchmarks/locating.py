@@ -11,20 +11,26 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import numpy as np
-from gnuradio.drodetect.hub.hub import Hub
+from gnuradio.drodetect.store.log_reader import LogReader
 from support_devices import wait_for
 from support_flyby import STATIONS, fly_by, hear, offset_m
 from support_outputs import Mosquitto
+from support_site import ServedHub
 
 
 def locate(scene, folder: Path) -> dict:
-    with closing(Mosquitto(folder)) as broker, closing(Hub(broker.start().url)) as hub:
+    with (
+        closing(Mosquitto(folder)) as broker,
+        closing(ServedHub(folder, broker.start().url)) as hub,
+    ):
         hub.start()
         with ExitStack() as stack:
             for name in STATIONS:
                 hear(scene, name, broker.url, stack)
-        wait_for(lambda: hub.site.snapshot()["counts"] == {"offline": len(STATIONS)})
-        return hub.site.snapshot()
+        offline = ["offline"] * len(STATIONS)
+        wait_for(lambda: [s["state"] for s in hub.get("state")["stations"]] == offline)
+    with LogReader(hub.log_path) as log:
+        return {"incidents": {e["incident"] for e in log.events()}, "track": list(log.fixes())}
 
 
 def main() -> None:

@@ -1,6 +1,8 @@
-"""The page, `report` and `export` on a month's log, and what the page costs a live station."""
+"""The page, `report` and `export` on a month of a station's log and of a site's,
+and what the page costs a live station."""
 
 import argparse
+import os
 import resource
 import sqlite3
 import statistics
@@ -19,8 +21,12 @@ from gnuradio import blocks, drodetect, gr
 from gnuradio.drodetect.blocks.base import FiniteSource
 from gnuradio.drodetect.blocks.tags import iq_item
 from gnuradio.drodetect.chunk import Chunk
+from gnuradio.drodetect.hub.hub_log import HubLog
+from gnuradio.drodetect.place import Place, Plane
 from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.run import Run
+from gnuradio.drodetect.store.sync import EventCopy, RunCopy
+from support_browser import chromium
 from support_outputs import alarm, serving, window
 
 HOUR_S = 3600
@@ -64,13 +70,63 @@ def write_month(path: Path, days: int) -> None:
     )
 
 
-def time_requests(path: Path) -> None:
+def write_site_month(path: Path, days: int, stations: int) -> None:
+    """Each station restarts daily. Every ten minutes, five of them hear a drone for 40 s."""
+    first_utc, plane = time.time() - days * 24 * HOUR_S, Plane(47.0, 8.0)
+    with HubLog(path) as log, log.transaction():
+        runs = {}
+        for day in range(days):
+            span = (first_utc + day * 24 * HOUR_S, first_utc + (day + 1) * 24 * HOUR_S - 60)
+            for number in range(stations):
+                place = Place(*plane.degrees(*(120.0 * n for n in divmod(number, 12))), 90.0)
+                copy = runs[day, number] = RunCopy(
+                    f"{day}r{number}", "", False, False, place, *span
+                )
+                copy.listening = [(sensor, *span, "ok") for sensor in ("audio", "rf")]
+        for visit in range(days * 144):
+            start_s = visit % 144 * 600.0 + 100
+            for number in range(5):
+                copy = runs[visit // 144, (visit * 5 + number) % stations]
+                times_utc = [copy.start_utc + start_s + after_s for after_s in (0, 1, 40)]
+                copy.events.append(EventCopy(alarm(visit, start_s, start_s + 40), *times_utc))
+        for (_, number), copy in runs.items():
+            log.add_run(f"mast-{number:03}", copy)
+        log.regroup()
+        seconds = "(SELECT key AS second FROM json_each(:seconds))"
+        for sql in (
+            "UPDATE stations SET run = (SELECT max(key) FROM runs WHERE station = name)",
+            f"""INSERT INTO bearings SELECT id, start_utc + second + value, 45, 1
+            FROM events, {seconds}, json_each('[0, 0.5]')""",
+            f"""INSERT INTO fixes SELECT id, start_utc + second, 47, 8 + second / 2e4, 20, 9, 0, 5
+            FROM events, {seconds} WHERE id NOT IN (SELECT event FROM incidents)""",
+        ):
+            list(log.query(sql, seconds=str([0] * 40)))
+    print(f"{stations} stations: {days * 144 * 5:,} events, {path.stat().st_size / 1e9:.2f} GB")
+
+
+def time_opening(url: str, browser) -> None:
+    times_s = []
+    for _ in range(5):
+        with browser.new_page() as page:
+            page.goto(url)
+            shown = "document.querySelector('.event') && document.querySelector('#history img')"
+            times_s.append(
+                page.wait_for_function(f"{shown} && performance.now()").json_value() / 1e3
+            )
+    print(
+        f"opening the page: median {statistics.median(times_s):.2f} s, slowest {max(times_s):.2f} s"
+    )
+
+
+def time_requests(path: Path, browser) -> None:
     with serving(path) as url, httpx.Client(base_url=url, trust_env=False) as client:
         newest = client.get("/api/events").json()["events"][0]["id"]
         for title, request in {
             "state and the last minute": "/api/state",
             "newest events": "/api/events",
             "events, 4,000 back": "/api/events?skip=4000",
+            "events by serial number": "/api/events?serial=1581",
+            "the map's tracks": "/api/tracks",
             "an event's scores": f"/api/events/{newest}/scores",
             "history of 30 days": "/api/history?hours=720",
         }.items():
@@ -78,6 +134,7 @@ def time_requests(path: Path) -> None:
                 client.get(request).raise_for_status().elapsed.total_seconds() for _ in range(7)
             ]
             print(f"{title}: {1e3 * statistics.median(times_s):.0f} ms")
+        time_opening(url, browser)
 
 
 def time_command(*arguments: object) -> None:
@@ -99,7 +156,7 @@ def core_share(log: Path | None) -> float:
             yield Chunk(samples)
 
     flowgraph = gr.top_block()
-    source = FiniteSource("radio", iq_item("ci8"), transfers(), buffer_items=1 << 21)
+    source = FiniteSource("radio", iq_item("ci8"), transfers(), "simulated", buffer_items=1 << 21)
     flowgraph.connect(source, blocks.null_sink(2))
     if log:
         page = drodetect.live_page(log=log, iq_rate=IQ_RATE_HZ, sample_format="ci8", port=0)
@@ -117,16 +174,22 @@ def core_share(log: Path | None) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=30)
-    with tempfile.TemporaryDirectory() as name:
+    parser.add_argument("--stations", type=int, default=200)
+    options = parser.parse_args()
+    print(f"load average {os.getloadavg()[0]:.1f}")
+    with tempfile.TemporaryDirectory() as name, chromium() as browser:
         folder = Path(name)
         cost = core_share(folder / "live.sqlite") - core_share(None)
         print(f"the waterfall at {IQ_RATE_HZ / 1e6:g} MS/s: {cost:.1%} of a core")
         log = folder / "month.sqlite"
-        write_month(log, parser.parse_args().days)
-        time_requests(log)
+        write_month(log, options.days)
+        time_requests(log, browser)
         time_command("report", log, "--out", folder / "report.html")
         time_command("export", log)
         time_command("export", log, "--what", "windows", "--since", "1d")
+        write_site_month(site := folder / "site.sqlite", options.days, options.stations)
+        time_requests(site, browser)
+        time_command("report", site, "--out", folder / "report.html")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ _QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+LAPTOP = {"width": 1280, "height": 760}
 PHONE = {"width": 375, "height": 740}
 
 expect.set_options(timeout=40_000)

@@ -8,7 +8,6 @@ from contextlib import closing
 import jinja2
 from gnuradio.drodetect.alerts.address import TlsFiles
 from gnuradio.drodetect.alerts.mqtt import MqttPublisher
-from gnuradio.drodetect.hub.hub import Hub
 from gnuradio.drodetect.records import Health
 from gnuradio.drodetect.store.run import Run
 from support_core import save_tone_model, write_sound
@@ -21,6 +20,7 @@ from support_outputs import (
     mosquitto,  # noqa: F401
     window,
 )
+from support_site import ServedHub
 
 # ruff: noqa: F811
 
@@ -51,7 +51,7 @@ def test_a_broker_restart_in_the_middle_of_an_event_loses_nothing(mosquitto, tmp
     wait_for(lambda: client.on("/availability")[-1] == "offline")
 
 
-def test_a_hub_catches_up_on_what_a_killed_broker_swallowed(mosquitto):
+def test_a_hub_catches_up_on_what_a_killed_broker_swallowed(mosquitto, tmp_path):
     client = mosquitto.start().subscribe()
     with station(mosquitto) as announcer:
         announcer.push(alarm(1))
@@ -62,12 +62,9 @@ def test_a_hub_catches_up_on_what_a_killed_broker_swallowed(mosquitto):
         mosquitto.stop()
         late = mosquitto.start().subscribe("drodetect/gate/recent")
         wait_for(lambda: any(len(recent) == 4 for recent in late.on("/recent")))
-        with closing(Hub(mosquitto.url)) as hub:
-            hub.start()
-            wait_for(lambda: len(hub.site.snapshot()["incidents"]) == 2)
-            incidents = hub.site.snapshot()["incidents"]
-    assert [round(i["last_utc"] - i["start_utc"]) for i in incidents] == [7, 4]
-    assert not any(i["open"] or i["interrupted"] for i in incidents)
+        with closing(ServedHub(tmp_path, mosquitto.url).start()) as hub:
+            wait_for(lambda: [i["state"] for i in hub.incidents()] == ["ended"] * 2)
+            assert [round(i["end_utc"] - i["start_utc"]) for i in hub.incidents()] == [7, 4]
 
 
 def test_a_killed_station_goes_offline_by_its_will(mosquitto):

@@ -76,8 +76,8 @@ def test_settings_wire_every_output_and_all_agree_on_the_event(
     assert web_receiver.kinds == ["alarm", "alarm_end"]
     assert json.loads((tmp_path / "hush").read_text())["id"] == web_receiver.alerts[0]["id"]
     state = httpx.get(f"{url}api/state", trust_env=False, verify=False, timeout=30).json()
-    assert {column["sensor"] for column in state["columns"]} == {"audio", "rf"}
-    assert (state["state"], len(state["receivers"])) == ("stopped", 4)
+    assert {column["sensor"] for column in state["last_minute"]["columns"]} == {"audio", "rf"}
+    assert (state["state"], len(state["receivers"])) == ("finished", 4)
     assert "hush" not in json.dumps(state) + repr(settings)
 
 

@@ -7,7 +7,7 @@ import json
 import time
 
 import pytest
-from gnuradio.drodetect.records import Health, Window
+from gnuradio.drodetect.records import Drone, Health, Sighting, Window
 from gnuradio.drodetect.reports import report
 from gnuradio.drodetect.reports.export import write_csv
 from gnuradio.drodetect.store.log import Log
@@ -34,7 +34,8 @@ def log_path(tmp_path_factory):
             for start_s in range(hour * 3600, (hour + 1) * 3600, 60):
                 log.write(run, Window("audio", start_s, start_s + 60, -2.5, 0.0, "model@1"))
         log.write(run, alarm(1, 100.0, 130.0, link_families=["droneid", "ocusync-video"]))
-        log.write(run, alarm(2, 9000.0, 9010.0))
+        said = Sighting("rf", 9001.0, "remote-id", HOSTILE, None, 47.0, 8.0, 30.0, 46.12345, 8.0)
+        log.write(run, alarm(2, 9000.0, 9010.0, serials=[HOSTILE], drones=[Drone(1, said)]))
         for kind, name in (("audio", "a.wav"), ("audio_picture", "a.png"), ("rf_picture", "log")):
             if name != "log":
                 (folder / name).write_bytes(name.encode())
@@ -90,6 +91,35 @@ def test_a_report_names_the_evidence_that_it_leaves_out(log_path, monkeypatch):
         document = html.fromstring(out.getvalue())
         assert embedded(document) == kept and "not in this file: a.wav" in out.getvalue()
         assert len(table(document, "events")) == 1
+
+
+def test_a_report_lists_downtime_explains_itself_and_keeps_pilots_with_the_sound(log_path):
+    texts = []
+    for with_audio in (True, False):
+        with LogReader(log_path) as log:
+            out = io.StringIO()
+            report.write_report(log, START_UTC, START_UTC + 14_400, out, with_audio=with_audio)
+        texts.append(out.getvalue())
+    assert ["46.12345" in text for text in texts] == [True, False]
+    document = html.fromstring(texts[0])
+    assert [row[1:] for row in table(document, "downtime")] == [
+        ["2026-01-01 22:00:00", "2026-01-02 02:00:00", "4.00 h"],
+        ["2026-01-01 23:00:00", "2026-01-02 00:00:00", "1.00 h"],
+    ]
+    assert document.find_class("axis")[0].text_content() == "01-01 22:0001-02 00:0001-02 02:00"
+    assert "No evidence was saved" in texts[0] and not document.xpath("//@onerror")
+
+
+def test_neither_a_replay_nor_the_future_counts(tmp_path):
+    now_utc = time.time()
+    with Log(tmp_path / "log") as log:
+        log.write(Run(start_utc=now_utc - 1000), Window("audio", 0.0, 1000.0, -5.0, 0.0, "model"))
+        log.write(Run("a.wav", start_utc=now_utc - 500, replay=True), alarm(end_s=5.0))
+    with LogReader(tmp_path / "log") as log:
+        report.write_report(log, now_utc - 1000, now_utc + 86_400, out := io.StringIO())
+    document = html.fromstring(out.getvalue())
+    assert document.get_element_by_id("event-count").text == "0" and table(document, "events")
+    assert float(table(document, "listening")[0][2].strip("%")) > 90
 
 
 def test_a_period_with_no_watching_does_not_look_clear(log_path):

@@ -1,7 +1,9 @@
 """The page's guard, its state and its spectra, without a browser."""
 
 import base64
+import json
 import socket
+import time
 from contextlib import closing, contextmanager
 from itertools import pairwise
 
@@ -15,8 +17,9 @@ from gnuradio.drodetect.store.run import Run
 from gnuradio.drodetect.web.columns import ColumnMaker
 from gnuradio.drodetect.web.feed import LogFeed
 from gnuradio.drodetect.web.page_address import PageAddress
+from gnuradio.drodetect.web.routes import page_routes
 from gnuradio.drodetect.web.server import PageServer
-from gnuradio.drodetect.web.station_routes import station_routes
+from gnuradio.drodetect.web.site_map import read_site_map
 from hypothesis import given
 from hypothesis import strategies as st
 from support_outputs import LOOPBACK, alarm, window
@@ -35,7 +38,7 @@ def client_of(folder, **address):
             (folder / name).write_text("0123456789")
             log.add_evidence(RUN, 1, kind, folder / name)
     (folder / "a.sigmf-data").write_text("samples")
-    routes = station_routes(LogFeed(log.path), log.path)
+    routes = page_routes(LogFeed(log.path), log.path)
     with closing(PageServer(routes, PageAddress(port=0, **address))) as server:
         server.start()
         with httpx.Client(base_url=server.url, trust_env=False, verify=False, timeout=30) as client:
@@ -84,7 +87,7 @@ def test_any_other_address_needs_a_token(host, monkeypatch):
 def test_a_token_guards_everything_and_is_never_sent_back(tmp_path):
     with client_of(tmp_path, token=TOKEN) as client:
         for path in ("/", "/api/state", "/api/events", f"{EVENT}/audio", f"/?token={TOKEN[:-1]}é"):
-            assert client.get(path).status_code == 401
+            assert client.get(path, follow_redirects=True).status_code == 401
         assert client.post("/api/silence", json={"duration_s": 60}).status_code == 401
         assert client.get("/api/state", headers={"Authorization": f"Bearer {TOKEN}"}).is_success
         answers = [client.get(f"/?token={TOKEN}"), client.get("/"), client.get("/api/state")]
@@ -101,13 +104,25 @@ def test_bad_requests_get_a_reason(client):
     answers = [
         client.post(f"{EVENT}/mark", json={"mark": "maybe"}),
         client.post(f"{EVENT}/mark", json={"mark": None, "note": "x" * 2001}),
-        client.post(f"{EVENT}/mark", json={"mark": None, "note": "x" * 40_000}),
+        client.post(f"{EVENT}/mark", json={"mark": None, "note": "x" * 400_000}),
         client.post(f"{EVENT}/mark", data={"mark": "true"}),
         client.post("/api/events/none/mark", json={"mark": "true"}),
         client.post("/api/silence", json={"duration_s": 1e9}),
         client.get("/api/history?hours=nan"),
+        client.get("/api/events?mark=maybe"),
+        client.post("/api/acknowledge", json={"names": ["none"]}),
     ]
-    assert [answer.status_code for answer in answers] == [400, 409, 413, 415, 409, 409, 400]
+    assert [answer.status_code for answer in answers] == [
+        400,
+        409,
+        413,
+        415,
+        409,
+        409,
+        400,
+        400,
+        409,
+    ]
     assert all(answer.text for answer in answers)
 
 
@@ -119,12 +134,43 @@ def test_evidence_can_be_sought_in_and_is_only_of_its_kind(client):
     assert client.get("/api/history").json()["sensors"][0]["hours"] == pytest.approx(1 / 3600, 1e-3)
 
 
+def test_a_replay_does_not_hide_the_station_nor_its_time_of_stopping(tmp_path):
+    with Log(tmp_path / "log") as log:
+        log.begin(Run(station="gate", start_utc=time.time() - 5000))
+    with client_of(tmp_path) as client:
+        (station,) = client.get("/api/state").json()["stations"]
+    assert (station["name"], station["state"]) == ("gate", "stopped")
+    assert station["heard_utc"] == pytest.approx(time.time(), abs=600)
+
+
+def test_geojson_as_people_save_it(tmp_path):
+    ring = [[8, 47], [8.001, 47, 400], [8, 47.001], [8, 47]]
+    geometries = [
+        {"type": "MultiPolygon", "coordinates": [[ring]]},
+        {"type": "MultiPoint", "coordinates": ring[:2]},
+        {"type": "LineString", "coordinates": ring[:2]},
+        None,
+    ]
+    features = [{"type": "Feature", "properties": None, "geometry": g} for g in geometries]
+    path = tmp_path / "site.geojson"
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), "utf-8-sig")
+    shapes = read_site_map(path)["shapes"]
+    assert [len(shape["points"]) for shape in shapes] == [4, 1, 1, 2]
+    assert shapes[0]["points"][1] == (47, 8.001)
+    for text, cause in (('{"type": "Point", "coordinates": [4e5, 5e6]}', "WGS"), ("[", "neither")):
+        path.write_text(text)
+        with pytest.raises(InputError, match=cause):
+            read_site_map(path)
+    with pytest.raises(InputError, match="needs its bounds"):
+        read_site_map(path.rename(tmp_path / "site.png"), (47, 8, 46, 9))
+
+
 @given(st.lists(st.integers(0, 500_000), max_size=8), st.booleans())
 def test_the_waterfall_shows_a_carrier_where_it_is_however_the_stream_is_cut(cuts, as_bytes):
     samples = np.tile(np.complex64([0.5, 0.5j, -0.5, -0.5j]), 125_000)
     if as_bytes:
         samples = (samples.view(np.float32) * 128).astype(np.int8).reshape(-1, 2)
-    maker = ColumnMaker("rf", 1e6)
+    maker = ColumnMaker("rf", 1e6, is_iq=True)
     columns = maker.push(Chunk(samples[:0], center_hz=2450e6))
     for start, end in pairwise([0, *sorted(cuts), len(samples)]):
         columns += maker.push(Chunk(samples[start:end]))

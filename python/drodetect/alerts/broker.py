@@ -31,13 +31,16 @@ class Broker:
         username: str | None = None,
         password: str | None = None,
         tls: TlsFiles | None = None,
+        keep_session: bool = False,
     ) -> None:
         self.address = address = broker_address(url)
         self.problem: str | None = "not connected yet"
         self._on_connect = on_connect
         self._tried = threading.Event()
         self._stopper: threading.Thread | None = None
-        self.client = client = Client(CallbackAPIVersion.VERSION2, client_id)
+        self.client = client = Client(
+            CallbackAPIVersion.VERSION2, client_id, clean_session=not keep_session
+        )
         if username := username or address.username:
             password = password or address.password or os.environ.get(PASSWORD_VARIABLE)
             client.username_pw_set(username, password)

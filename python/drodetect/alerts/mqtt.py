@@ -2,12 +2,18 @@
 
 import json
 import os
+import threading
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from paho.mqtt.client import MQTTMessageInfo
+import msgspec
+from paho.mqtt.client import MQTTMessage, MQTTMessageInfo
 
+from ..errors import InputError
+from ..store import sync
+from ..store.log_reader import LogReader
 from ..store.run import Run, check_station_name
 from .address import TlsFiles
 from .broker import TOPIC_ROOT, Broker
@@ -19,7 +25,8 @@ _RECENT_ALERTS = 20
 
 
 class MqttPublisher(Outbox):
-    """With a live `run` it speaks for that station: availability, last will, retained status.
+    """With a live `run` it speaks for that station: availability, last will, retained status. It
+    also answers a hub's requests from the log, with the sound of events only if `share_sound`.
 
     Otherwise it retains nothing, so a replay leaves no trace on a real station's topics, and any
     number of replays may share it.
@@ -34,11 +41,14 @@ class MqttPublisher(Outbox):
         password: str | None = None,
         tls: TlsFiles | None = None,
         home_assistant: bool = True,
+        share_sound: bool = False,
         log_path: Path | None = None,
     ) -> None:
         self._station = check_station_name(run.station) if run and not run.replay else None
         self._prefix = f"{TOPIC_ROOT}/{self._station}"
         self._home_assistant = home_assistant
+        self._log_path, self._share_sound = log_path, share_sound
+        self._answering = threading.BoundedSemaphore(2)
         self._recent: deque[Message] = deque(maxlen=_RECENT_ALERTS)
         self._was_connected = False
         # With a fixed id a restarted station replaces its dead connection, will and all.
@@ -48,6 +58,7 @@ class MqttPublisher(Outbox):
         )
         if self._station:
             self._broker.client.will_set(f"{self._prefix}/availability", "offline", 1, retain=True)
+        self._broker.client.on_message = self._on_request
         address = self._broker.address
         super().__init__(str(address), address.target, log_path if self._station else None)
 
@@ -72,12 +83,29 @@ class MqttPublisher(Outbox):
         """A restarted broker may have forgotten everything."""
         self._was_connected = True
         if self._station:
+            if self._log_path:  # First, since a hub asks as soon as it sees us.
+                self._broker.client.subscribe(f"{self._prefix}/request")
             self._publish(f"{self._prefix}/availability", "online", 1, True)
             if self._home_assistant:
                 for topic, config in discovery_configs(self._station, self._prefix).items():
                     self._publish(topic, config, 1, True)
             self._publish_recent()
         self._retry_now()
+
+    def _on_request(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
+        # Not on this thread, which alarms need. A hub that gets no answer asks again.
+        if not message.retain and self._answering.acquire(blocking=False):
+            threading.Thread(target=self._answer, args=(message.payload,), daemon=True).start()
+
+    def _answer(self, payload: bytes) -> None:
+        assert self._log_path and self._station
+        try:
+            with suppress(ValueError, InputError, OSError), LogReader(self._log_path) as log:
+                request = msgspec.json.decode(payload, type=sync.Request)
+                reply = sync.answer(log, self._station, request, with_sound=self._share_sound)
+                self._broker.client.publish(f"{self._prefix}/reply", msgspec.json.encode(reply))
+        finally:
+            self._answering.release()
 
     def _publish_recent(self) -> None:
         # A subscriber that reconnects later than we do catches up from this.

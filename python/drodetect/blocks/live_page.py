@@ -15,8 +15,8 @@ from ..store.run import Run
 from ..web.columns import ColumnMaker
 from ..web.feed import LiveFeed
 from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
+from ..web.routes import page_routes
 from ..web.server import PageServer
-from ..web.station_routes import station_routes
 from .base import ChunkSink, MessageBlock
 from .tags import audio_item, iq_item
 
@@ -45,6 +45,8 @@ class live_page(gr.hier_block2):
         port: int = DEFAULT_PORT,
         token: str | None = None,
         names: Sequence[str] = (),
+        map: str | Path = "",
+        map_bounds_deg: Sequence[float] = (),
         outboxes: Sequence[Outbox] = (),
         audio_model: str | Path | None = None,
     ) -> None:
@@ -55,7 +57,8 @@ class live_page(gr.hier_block2):
             ("rf", iq_rate, iq_item(sample_format)),
         ]
         streams = [stream for stream in streams if stream[1] > 0]
-        self._server = PageServer(station_routes(feed, station_log(log), audio_model), address)
+        routes = page_routes(feed, station_log(log), map, map_bounds_deg, audio_model=audio_model)
+        self._server = PageServer(routes, address)
         self.url = self._server.url
 
         sizes = [item.itemsize for _, _, item in streams]
@@ -64,7 +67,7 @@ class live_page(gr.hier_block2):
         self.message_port_register_hier_in("in")
         self.msg_connect(self, "in", _Records(feed, self._server), "in")
         for index, (sensor, rate_hz, item) in enumerate(streams):
-            spectra = _Spectra(feed, ColumnMaker(sensor, rate_hz), item)
+            spectra = _Spectra(feed, ColumnMaker(sensor, rate_hz, is_iq=sensor == "rf"), item)
             # The scheduler then enters Python some 30 times a second, however small the buffers.
             spectra.set_output_multiple(max(1, min(round(rate_hz / 32), _LONGEST_WAIT_ITEMS)))
             self.connect((self, index), spectra)

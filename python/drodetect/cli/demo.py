@@ -1,6 +1,6 @@
 """drodetect demo"""
 
-import signal
+import shutil
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from .options import FOLDER, SEED, Number
 )
 @click.option("--seed", type=SEED, default=0, help="Another seed is another scene.")
 @click.option("--seconds", type=Number(10, 3600), default=40, show_default=True)
-@click.option("--serve", is_flag=True, help="Play it in real time on the live page instead.")
+@click.option("--serve", is_flag=True, help="Play it over and over on the live page instead.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8737, help="For --serve.")
 def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> None:
     """Simulate a drone flying past a microphone array and a HackRF, and detect it."""
@@ -36,6 +36,10 @@ def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> Non
     ((start_s, end_s),) = scene.visits
     out.mkdir(parents=True, exist_ok=True)
     model, log, picture = out / "site-psd-svm.onnx", out / "demo.sqlite", out / "demo.png"
+    # The last demonstration's visit would otherwise be in the log twice.
+    for ending in ("", "-wal", "-shm"):
+        Path(f"{log}{ending}").unlink(missing_ok=True)
+    shutil.rmtree(out / "demo-evidence", ignore_errors=True)
     click.echo("Everything here is SIMULATED: no microphone or radio is used.")
     click.echo("Training a PSD-SVM on other visits to the simulated site...")
     train_site_model(scene, model)
@@ -47,8 +51,6 @@ def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> Non
     if serve:
         with suppress(KeyboardInterrupt):
             play_on_page(scene, options, log, port, lambda url: click.echo(f"Watch at {url}"))
-            click.echo("The scene is over. The page stays up until Ctrl-C.")
-            signal.pause()
         return
     view = ReplayView(1, as_json=False, show_windows=False)
     with ReplayOutputs(view, log_path=log) as outputs:

@@ -14,7 +14,9 @@ from .options import FILE
 @click.command("report")
 @log_and_period
 @click.option("--out", type=FILE, default="report.html", show_default=True)
-@click.option("--audio/--no-audio", default=True, help="Include the sound, which may hold speech.")
+@click.option(
+    "--audio/--no-audio", default=True, help="Include the sound and the pilots, which are personal."
+)
 def command(log: Path, since: float | None, until: float | None, out: Path, audio: bool) -> None:
     """Write one HTML file: the events, their evidence, and when each sensor was listening.
 

@@ -28,7 +28,7 @@ def command(duration: str | None, log: Path, reason: str) -> None:
             if length_s is None:
                 raise InputError(f"{duration}: give a duration such as 30m or 2h, or off")
             reader.silence(length_s, reason)
-        silence, run = reader.current_silence(), reader.current_run()
+        silence, runs = reader.current_silence(), reader.current_runs()
     click.echo(f"Silenced until {iso_utc(silence['end_utc'])}." if silence else "Alerts are on.")
-    if not (run and run["running"]):
+    if not any(run["running"] for run in runs):
         click.echo(f"No station is writing to {log} at the moment.", err=True)

@@ -1,53 +1,260 @@
-"""Subscribes to every station, and gives the routes of the hub's page."""
+"""Feeds a log and a page from every station on a broker.
 
+The network thread keeps each station's state in memory, so an alarm never waits for the disk.
+Another thread writes the log, and asks the stations for whatever it may have missed.
+"""
+
+import fcntl
+import hashlib
+import math
 import os
+import socket
+import sqlite3
+import threading
 import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+import msgspec
 from paho.mqtt.client import MQTTMessage
-from pydantic import BaseModel
-from starlette.requests import Request
-from starlette.routing import BaseRoute
 
 from ..alerts.address import TlsFiles
 from ..alerts.broker import TOPIC_ROOT, Broker
-from ..web.server import page_routes
-from .site import Site
+from ..errors import DrodetectError, InputError
+from ..reports.lines import printable
+from ..store.run import check_station_name
+from ..store.sync import MAX_FILE_BYTES, Reply, Request
+from ..web.feed import Outage, Snapshot, StationState, logged_stations
+from . import wire
+from .hub_log import HubLog
+from .presence import Presence
 
-
-class _Query(BaseModel):
-    incident: int | None = None
+MAX_STATIONS = 2000
+ASK_BUSY_S, ASK_IDLE_S, ASK_AGAIN_S = 4.0, 30.0, 20.0
+_BUSY_FOR_S = 30.0
+_WRITE_EVERY_S, _BEAT_EVERY_S, _TRIM_EVERY_S = 0.1, 1.0, 600.0
+_MOST_WAITING, _JOBS_A_COMMIT = 50_000, 2000
+_MALFORMED = (ValueError, InputError, OverflowError, RecursionError)
 
 
 class Hub:
-    def __init__(self, url: str, tls: TlsFiles | None = None) -> None:
-        self.site = Site()
-        self._broker = Broker(url, f"drodetect-hub-{os.urandom(4).hex()}", self._subscribe, tls=tls)
+    def __init__(self, url: str, log_path: Path, tls: TlsFiles | None = None) -> None:
+        # The same name each time, so that the broker keeps alerts while the hub is away.
+        name = f"{socket.gethostname()} {log_path.resolve()}".encode(errors="replace")
+        client_id = f"drodetect-hub-{hashlib.sha256(name).hexdigest()[:8]}"
+        self._broker = Broker(url, client_id, self._subscribe, tls=tls, keep_session=True)
         self._broker.client.on_message = self._on_message
+        self._log = HubLog(log_path)
+        self._claim = _claim(self._log.path)
+        logged = logged_stations(self._log) if self._log.is_hub() else []
+        self._stations = {last.name: Presence(last) for last in logged}
+        self._retired = self._log.retired()
+        self._jobs: deque[tuple[str, Callable[[], object]]] = deque(maxlen=_MOST_WAITING)
+        self._asked: dict[str, tuple[str, float, float]] = {}
+        """By station: the id of the request that is unanswered, or "", and when it was made."""
+        self._connected_s, self._remarks_utc = math.inf, time.time()
+        self._dropped, self._last_dropped = 0, ""
+        self._outages: dict[str, Outage] = {}
+        self._log_problem: str | None = None
+        self._lock, self._closing = threading.RLock(), threading.Event()
+        self._writer = threading.Thread(target=self._write, name="hub", daemon=True)
 
     def start(self) -> None:
-        """Raises if the broker cannot be reached at first. Later it reconnects."""
+        """A broker that has never shown it a station must answer, as the address may be wrong."""
+        self._writer.start()
         self._broker.start()
-        self._broker.require_connection()
+        if not self._stations:
+            self._broker.require_connection()
 
     def close(self) -> None:
+        if self._closing.is_set():
+            return
         self._broker.stop()
+        self._closing.set()
+        if self._writer.is_alive():
+            self._writer.join()
+        self._log.close()
+        os.close(self._claim)
 
-    def routes(self) -> list[BaseRoute]:
-        return page_routes("hub.html", self._state)
+    def snapshot(self, _after_column: int = 0) -> Snapshot:
+        broker = self._broker
+        problems = {"broker": broker.problem and f"{broker.address}: {broker.problem}"}
+        with self._lock:
+            for part, problem in (problems | {"log": self._log_problem}).items():
+                since_utc = self._outages.pop(part, Outage("", time.time())).since_utc
+                self._outages |= {part: Outage(problem, since_utc)} if problem else {}
+            return Snapshot(
+                self._states(),
+                broker=str(broker.address),
+                outages=dict(self._outages),
+                dropped=self._dropped,
+                last_dropped=self._last_dropped,
+            )
 
-    def _state(self, request: Request) -> dict[str, Any]:
-        state = self.site.snapshot(_Query.model_validate(dict(request.query_params)).incident)
-        problem = self._broker.problem
-        if problem:
-            state["state"] = "no_broker"
-        broker = {"name": str(self._broker.address), "problem": problem}
-        return state | {"broker": broker, "now_utc": time.time()}
+    def retire(self, station: str) -> None:
+        """Stop expecting it, until it is heard again."""
+        with self._lock:
+            self._stations.pop(station, None)
+            self._retired.add(station)
+            self._jobs.append((station, partial(self._log.retire, station)))
+
+    def receive(self, topic: str, payload: bytes, *, retained: bool = False) -> None:
+        """A message on <station>/<subject>. A malformed one is dropped and counted."""
+        name, _, subject = topic.partition("/")
+        with self._lock:
+            try:
+                self._receive(check_station_name(name[:65]), subject, payload, retained)
+            except _MALFORMED as error:
+                self._drop(topic, error)
+
+    def _states(self) -> list[StationState]:
+        connected_s = math.inf if self._broker.problem else self._connected_s
+        return [self._stations[name].state(connected_s) for name in sorted(self._stations)]
+
+    def _drop(self, topic: str, error: Exception) -> None:
+        self._dropped += 1
+        self._last_dropped = printable(f"{topic[:80]}: {str(error)[:200]}")
 
     def _subscribe(self) -> None:
-        # QoS 0 is enough: what a lost connection drops is made good from the retained topics.
-        self._broker.client.subscribe(f"{TOPIC_ROOT}/#", 0)
+        with self._lock:
+            self._connected_s, self._asked = time.monotonic(), {}
+        self._broker.client.subscribe(f"{TOPIC_ROOT}/#", 1)
 
     def _on_message(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
         topic = message.topic.removeprefix(f"{TOPIC_ROOT}/")
-        self.site.receive(topic, bytes(message.payload), retained=message.retain)
+        self.receive(topic, bytes(message.payload), retained=message.retain)
+
+    def _receive(self, name: str, subject: str, payload: bytes, retained: bool) -> None:
+        if not payload and subject in ("status", "availability", "recent"):
+            self.retire(name)
+        elif subject == "availability":
+            if payload not in (b"online", b"offline"):
+                raise ValueError("neither online nor offline")
+            self._asked.pop(name, None)
+            if presence := self._presence(name, retained):
+                presence.is_offline = payload == b"offline"
+        elif subject == "reply":
+            self._take_reply(name, payload)
+        elif subject != "request":
+            for message in wire.read(name, subject, payload):
+                self._take(message, retained)
+
+    def _presence(self, name: str, retained: bool) -> Presence | None:
+        """None for a station that was retired, of which the broker still has the last word."""
+        if name not in self._stations:
+            if len(self._stations) >= MAX_STATIONS:
+                raise ValueError(f"more than {MAX_STATIONS} stations")
+            if not (retained and name in self._retired):
+                self._stations[name] = Presence(StationState(name=name))
+        return self._stations.get(name)
+
+    def _take(self, message: wire.Message, retained: bool) -> None:
+        name, copy = message.station, message.copy()
+        jobs: list[Callable[[], object]] = [partial(self._log.add_run, name, copy)]
+        if message.replay:
+            pass  # It is logged, and says nothing of the present.
+        elif isinstance(message, wire.BearingMessage) and name in self._stations:
+            self._stations[name].take_bearing(message)
+        elif isinstance(message, wire.StatusMessage) and (
+            presence := self._presence(name, retained)
+        ):
+            was = presence.last
+            presence.take_status(message, copy, retained=retained)
+            if not retained:
+                jobs = [partial(self._log.add_status, name, copy, message.status())]
+                presence.bear_out(self._stations.values())
+                if presence.borne_out_utc and not message.silenced:
+                    jobs.append(partial(self._log.add_borne_out, copy, presence.borne_out_utc))
+            if (was.run_id, was.state) != (presence.last.run_id, presence.last.state):
+                self._ask_soon(name)
+        self._jobs.extend((name, job) for job in jobs)
+
+    def _take_reply(self, name: str, payload: bytes) -> None:
+        request_id, asked_s, asked_utc = self._asked.get(name, ("", 0.0, 0.0))
+        if len(payload) > 4 * MAX_FILE_BYTES:
+            raise ValueError("too long")
+        reply = msgspec.json.decode(payload, type=Reply)
+
+        def store() -> None:
+            self._log.add_reply(name, reply, asked_utc)
+            self._asked[name] = ("", -math.inf if reply.has_more else asked_s, 0.0)
+
+        if reply.id == request_id:  # Or else it is another hub's.
+            self._jobs.append((name, store))
+
+    def _ask_soon(self, name: str) -> None:
+        if not self._asked.get(name, ("",))[0]:
+            self._asked.pop(name, None)
+
+    def _write(self) -> None:
+        beat_s = trim_s = rest_s = 0.0
+        while not self._closing.wait(rest_s) or (self._jobs and not self._log_problem):
+            began_s, began_cpu_s = time.monotonic(), time.thread_time()
+            try:
+                if self._jobs or began_s >= beat_s:
+                    self._commit(is_beat=began_s >= beat_s)
+                if began_s >= beat_s:
+                    beat_s = began_s + _BEAT_EVERY_S
+                self._ask()
+                if began_s >= trim_s and not self._log.trim():
+                    trim_s = began_s + _TRIM_EVERY_S
+                self._log_problem = None
+            except Exception as error:  # Whatever it is, the page must say so and go on.
+                self._log_problem = f"cannot write {self._log.path.name}: {error}"
+            # Python runs one thread at a time, and the page comes first.
+            rest_s = _WRITE_EVERY_S + time.thread_time() - began_cpu_s
+
+    def _commit(self, *, is_beat: bool) -> None:
+        jobs = [self._jobs.popleft() for _ in range(min(len(self._jobs), _JOBS_A_COMMIT))]
+        try:
+            with self._log.transaction():
+                for name, job in jobs:
+                    try:
+                        job()
+                    except (ValueError, OverflowError, sqlite3.IntegrityError) as error:
+                        self._drop(name, error)
+                if is_beat:
+                    with self._lock:
+                        self._log.beat([s.name for s in self._states() if s.status])
+                self._log.regroup()
+        except (sqlite3.Error, OSError, DrodetectError):
+            self._jobs.extendleft(reversed(jobs))
+            raise
+
+    def _ask(self) -> None:
+        now_s, now_utc = time.monotonic(), time.time()
+        sql = "SELECT DISTINCT station FROM remarks WHERE time_utc > :since AND time_utc <= :until"
+        remarked = list(self._log.query(sql, since=self._remarks_utc, until=now_utc - 0.5))
+        self._remarks_utc = now_utc - 0.5
+        with self._lock:
+            for row in remarked:
+                self._ask_soon(row["station"])
+            due = []
+            for name, presence in self._stations.items() if not self._broker.problem else ():
+                request_id, asked_s, _ = self._asked.get(name, ("", -math.inf, 0.0))
+                every_s = ASK_BUSY_S if now_s - presence.alarm_s < _BUSY_FOR_S else ASK_IDLE_S
+                if now_s - asked_s > (ASK_AGAIN_S if request_id else every_s):
+                    due += [name] * (not presence.is_offline)
+        for name in due:
+            for row in list(self._log.query("SELECT * FROM stations WHERE name = :n", n=name)):
+                remarks = self._log.remarks(name, row["remarks_since_utc"] - 1.0)
+                request = Request(
+                    os.urandom(6).hex(), row["since_utc"], row["files_since_utc"], remarks
+                )
+                self._asked[name] = (request.id, now_s, now_utc)
+                topic = f"{TOPIC_ROOT}/{name}/request"
+                self._broker.client.publish(topic, msgspec.json.encode(request))
+
+
+def _claim(log_path: Path) -> int:
+    """Two hubs with one log would have one name at the broker, and disconnect each other."""
+    descriptor = os.open(f"{log_path}.lock", os.O_CREAT | os.O_WRONLY, 0o600)
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return descriptor
+    os.close(descriptor)
+    raise InputError(f"{log_path}: another hub is writing to it; give this one its own --log")

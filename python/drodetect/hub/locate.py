@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 MAX_RANGE_M = 2000.0
 _SMALLEST_CROSSING_DEG = 10.0
 _NEAREST_M = 10.0
+_SLACK_DEG = 12.0
 _OUTLIER_SIGMAS = 4.0
 _CHI_SQUARE_95 = 5.991  # Two degrees of freedom.
 
@@ -45,6 +46,20 @@ def cross(stations_m: ArrayLike, bearings_deg: ArrayLike, sigmas_deg: ArrayLike)
         point = np.linalg.solve(information, rows.T @ (rows * stations).sum(axis=1))
         ranges_m = np.maximum(np.hypot(*(point - stations).T), _NEAREST_M)
     return _fix(point, information, np.minimum(_misfits(point, stations, angles, sigmas), 10.0))
+
+
+def can_meet(baseline_m: tuple[float, float], first_deg: float, second_deg: float) -> bool:
+    """Whether two bearings, give or take their errors, could be of one point. `baseline_m` leads
+    from the first station to the second.
+    """
+    if math.hypot(*baseline_m) < _NEAREST_M:
+        return True
+    along_deg = math.degrees(math.atan2(*baseline_m))
+    first, second = ((deg - along_deg + 180) % 360 - 180 for deg in (first_deg, second_deg))
+    if abs(first) < _SLACK_DEG or abs(second) > 180 - _SLACK_DEG:
+        return True  # One of them points at the other station.
+    # They must point to one side of the baseline, and the second must lean towards the first.
+    return math.copysign(1, first) * second + _SLACK_DEG >= abs(first) - _SLACK_DEG
 
 
 def _misfits(

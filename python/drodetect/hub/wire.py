@@ -1,77 +1,133 @@
-"""What the hub accepts from a broker, where anyone may have published anything."""
+"""Reads the messages of format 1 from a broker, where anyone may have published anything."""
 
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
+import msgspec
+from msgspec import Meta, Struct
 
 from ..alerts.messages import FORMAT_VERSION
+from ..place import Place
+from ..records import Drone, Event, Health, SensorStatus, State, Status, replace
+from ..store.sync import Confidence, Degrees, EventCopy, Name, RunCopy
 
-MAX_PAYLOAD_BYTES = 100_000
-
-
-def _known_format(version: int) -> int:
-    if version > FORMAT_VERSION:
-        raise ValueError(f"message format {version} needs a newer drodetect")
-    return version
+_Time = Annotated[datetime, Meta(tz=True)]
 
 
-def _plausible(time: datetime) -> datetime:
-    if not 1970 <= time.year < 3000:
-        raise ValueError("the time is out of range")
-    return time
+def _utc(time: datetime) -> float:
+    if not 0 <= time.timestamp() < 3e10:
+        raise ValueError("a time is out of range")
+    return time.timestamp()
 
 
-_Name = Annotated[str, Field(min_length=1, max_length=64)]
-_Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
-_Degrees = Annotated[float, Field(ge=-360, le=360)]
+def _number(event_id: str) -> int:
+    return int(event_id.rpartition("-")[2][:9])
 
 
-class _Fields(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, frozen=True)
-
-
-class EventFields(_Fields):
-    id: _Name
+class _SentEvent(Event, frozen=True, kw_only=True, tag="event"):
+    number: int = 0  # Release 0.1.0 gives it only in the id.
+    id: Name
     start: _Time
+    alarm: _Time
     end: _Time | None
-    sensors: list[_Name] = Field(max_length=8)
-    bearing_deg: _Degrees | None = None
-    link_families: list[_Name] = Field([], max_length=32)
+
+    def copy(self) -> EventCopy:
+        fields = {name: getattr(self, name) for name in Event.__struct_fields__}
+        event = replace(Event(**fields), number=_number(self.id))
+        end_utc = _utc(self.end) if self.end else None
+        return EventCopy(event, _utc(self.start), _utc(self.alarm), end_utc)
 
 
-class SensorFields(_Fields):
-    state: Literal["ok", "degraded", "down", "starting"]
-    detail: Annotated[str, AfterValidator(lambda text: text[:200])] = ""
-
-
-class Envelope(_Fields):
-    format: Annotated[int, AfterValidator(_known_format)]
-    station: _Name
-    run: _Name
+class Message(Struct, kw_only=True):
+    format: int
+    station: Name
+    run: Name
     time: _Time
     replay: bool
     simulated: bool
-    latitude_deg: float | None = Field(None, ge=-90, le=90)
-    longitude_deg: float | None = Field(None, ge=-180, le=180)
+    recording: str = ""
+    latitude_deg: float | None = None
+    longitude_deg: float | None = None
+    heading_deg: float | None = None
+    event: _SentEvent | None = None
+
+    def copy(self) -> RunCopy:
+        """What the message adds to the log."""
+        if self.format > FORMAT_VERSION:
+            raise ValueError(f"message format {self.format} needs a newer drodetect")
+        place, utc = Place(self.latitude_deg, self.longitude_deg, self.heading_deg), _utc(self.time)
+        events = [self.event.copy()] if self.event else []
+        start_utc = max(0.0, min([utc, *(e.start_utc - e.event.start_s for e in events)]))
+        source = (self.run, self.recording[:200], self.replay, self.simulated, place)
+        return RunCopy(*source, start_utc, utc, events)
 
 
-class Status(Envelope):
-    state: Literal["clear", "drone", "partly_deaf", "deaf", "starting", "silenced"]
+class StatusMessage(Message, kw_only=True):
+    state: State | Literal["silenced"]
     silenced: bool
-    sensors: dict[_Name, SensorFields] = Field(max_length=8)
-    event: EventFields | None
+    sensors: Annotated[dict[Name, SensorStatus], Meta(max_length=16)]
+    possible: bool = False
+    drones: tuple[Drone, ...] = ()
+
+    def status(self) -> Status:
+        state: State = "drone" if self.state == "silenced" else self.state
+        event = self.event.copy().event if self.event else None
+        return Status(0.0, state, self.sensors, event, possible=self.possible, drones=self.drones)
 
 
-class Alert(Envelope):
-    kind: Literal["alarm", "alarm_end", "sensor_down", "sensor_up"]
-    event: EventFields | None = None
+class Alert(Message, kw_only=True):
+    kind: Name
+    sensor: Name | None = None
+    state: Literal["ok", "degraded", "down", "starting"] = "ok"
+    detail: str = ""
+
+    def copy(self) -> RunCopy:
+        copy = super().copy()
+        if self.sensor:
+            state = "ok" if self.state == "starting" else self.state
+            copy.health.append((copy.last_utc, Health(self.sensor, state, self.detail)))
+        return copy
 
 
-class Bearing(Envelope):
-    event_id: _Name
-    bearing_deg: _Degrees
-    confidence: float = Field(ge=0, le=1)
+class BearingMessage(Message, kw_only=True):
+    event_id: Name
+    bearing_deg: Degrees
+    confidence: Confidence
+
+    def copy(self) -> RunCopy:
+        copy = super().copy()
+        bearing = (_number(self.event_id), copy.last_utc, self.bearing_deg, self.confidence)
+        copy.bearings.append(bearing)
+        return copy
 
 
-RecentAlerts = TypeAdapter(list[Alert])
+class SightingMessage(Message, kw_only=True):
+    drone: Drone
+
+    def copy(self) -> RunCopy:
+        copy = super().copy()
+        copy.sightings.append((copy.last_utc, self.drone.sighting))
+        return copy
+
+
+_SUBJECTS = {
+    "status": StatusMessage,
+    "alert": Alert,
+    "recent": list[Alert],
+    "bearing": BearingMessage,
+    "sighting": SightingMessage,
+}
+_MAX_BYTES = 1_000_000
+
+
+def read(station: str, subject: str, payload: bytes) -> list[Message]:
+    """What came on the topic <station>/<subject>. Raises ValueError if it is malformed."""
+    if subject not in _SUBJECTS:
+        raise ValueError("not a topic that stations use")
+    if len(payload) > _MAX_BYTES:
+        raise ValueError("too long")
+    found: Message | list[Message] = msgspec.json.decode(payload, type=_SUBJECTS[subject])
+    messages = found if isinstance(found, list) else [found]
+    if any(message.station != station for message in messages):
+        raise ValueError("names another station than its topic does")
+    return messages

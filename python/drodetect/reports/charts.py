@@ -2,17 +2,25 @@
 
 import json
 from collections import defaultdict
+from itertools import cycle
 
-from ..records import probability_of
+from ..records import FUSED, probability_of
+from ..sensors import SENSORS
 from ..store.listening import Listening, merged
 from ..store.log_reader import LogReader, Row
 
-COLOURS = {"audio": "#2f9be8", "rf": "#b07cf0", "fused": "#8894a4"}
+_SENSOR_COLOURS = ("#2f9be8", "#b07cf0", "#1fb5a8", "#e08a00")
+_GREY = "#8894a4"
 _ALARM, _LISTENING, _DEGRADED = "#ef4444", "#22b573", "#f0a020"
 _WIDTH, _HEIGHT = 1000, 100
 _COLUMNS = 250
 _AROUND_EVENT_S = 10.0
 _LONGEST_EVENT_S = 1800.0
+
+
+def colour_of(sensor: str) -> str:
+    """By its place in the table of sensors, as on the page."""
+    return dict(zip(SENSORS, cycle(_SENSOR_COLOURS))).get(sensor, _GREY)
 
 
 def _svg(shapes: list[str]) -> str:
@@ -52,10 +60,11 @@ def event_chart(log: LogReader, event: Row) -> str:
     since_utc, length_s = start_utc - _AROUND_EVENT_S, end_utc - start_utc + 2 * _AROUND_EVENT_S
     rows = log.query(
         """SELECT sensor, (end_utc - :since) / :length AS x, max(score - threshold) AS margin
-        FROM windows WHERE run = :run AND sensor != 'fused'
+        FROM windows WHERE run = :run AND sensor != :fused
             AND end_utc BETWEEN :since AND :since + :length
         GROUP BY sensor, CAST(x * :columns AS INTEGER) ORDER BY x""",
         run=run["key"],
+        fused=FUSED,
         since=since_utc,
         length=length_s,
         columns=_COLUMNS,
@@ -67,8 +76,8 @@ def event_chart(log: LogReader, event: Row) -> str:
     return _svg(
         [
             _box(edge, 1 - edge, 0, 1, _ALARM, 0.12),
-            _line([(0, 0.5), (1, 0.5)], COLOURS["fused"], 'stroke-dasharray="3 4" opacity=".6"'),
-            *(_line(points, COLOURS.get(name, _ALARM)) for name, points in traces.items()),
+            _line([(0, 0.5), (1, 0.5)], _GREY, 'stroke-dasharray="3 4" opacity=".6"'),
+            *(_line(points, colour_of(name)) for name, points in traces.items()),
         ]
     )
 
@@ -95,10 +104,10 @@ def history_chart(log: LogReader, sensor: Listening, since_utc: float, until_utc
     shapes = []
     for peak in peaks:
         start_utc = first_utc + peak["step"] * step_s
-        colour = _ALARM if peak["margin"] >= 0 else COLOURS[sensor.sensor]
+        colour = _ALARM if peak["margin"] >= 0 else colour_of(sensor.sensor)
         top = 0.76 - 0.74 * _height(peak["margin"])
         shapes.append(_box(*across(start_utc, start_utc + 0.8 * step_s), top, 0.78, colour, 0.8))
-    shapes.append(_box(0, 1, 0.84, 1, COLOURS["fused"], 0.25))
+    shapes.append(_box(0, 1, 0.84, 1, _GREY, 0.25))
     for spans, colour in ((sensor.spans, _LISTENING), (sensor.degraded_spans, _DEGRADED)):
         shapes += [_box(*across(*span), 0.84, 1, colour, 1) for span in merged(spans)]
     return _svg(shapes)

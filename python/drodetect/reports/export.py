@@ -21,7 +21,7 @@ COLUMNS = {
     "events": (
         "id", "start_utc", "alarm_utc", "end_utc", "start_s", "alarm_s", "end_s", "state",
         "sensors", "peak_probability", *_BEARING, "airframe", "link_families", "silenced", "mark",
-        "note", *SOURCE_FIELDS, "models", "serials", "drones",
+        "note", *SOURCE_FIELDS, "models", "serials", "drones", "incident",
     ),
     "windows": (
         "end_utc", "sensor", "start_s", "end_s", "score", "threshold", "probability", "detected",
@@ -29,6 +29,10 @@ COLUMNS = {
     ),
     "health": ("time_utc", "time_s", "sensor", "state", "detail", *SOURCE_FIELDS),
     "sightings": ("time_utc", "run_id", "track", *_SIGHTING, *SOURCE_FIELDS),
+    "fixes": (
+        "incident", "time_utc", "latitude_deg", "longitude_deg", "major_m", "minor_m",
+        "major_bearing_deg", "bearings",
+    ),
     "possibles": ("start_utc", "end_utc", "start_s", "end_s", *SOURCE_FIELDS),
 }  # fmt: skip
 _TIMES = ("start_utc", "alarm_utc", "end_utc", "time_utc")

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from ..chunk import IqStream
 from ..recordings.recording import Recording
 from ..recordings.spectrograms import AUDIO_TOP_HZ, audio_spectrogram, rf_spectrograms
-from ..records import Event, Record, Window
+from ..records import FUSED, Event, Record, Sighting, Window
+from ..sensors import SENSORS
+from .charts import colour_of
 from .lines import printable
 
-_SENSOR_COLOURS = {"audio": "#1f77b4", "rf": "#e08a00", "fused": "#222222"}
 _EVENT_COLOUR = "#d62728"
 
 
@@ -70,14 +71,17 @@ def _draw_rf(axis: Any, iq: IqStream, duration_s: float) -> None:
 
 
 def _draw_decisions(axis: Any, recording: Recording, records: Sequence[Record]) -> None:
-    for sensor, colour in _SENSOR_COLOURS.items():
+    for sensor in (*SENSORS, FUSED):
         windows = [r for r in records if isinstance(r, Window) and r.sensor == sensor]
         if windows:
             style = {"marker": "o", "markersize": 3 if len(windows) < 200 else 0, "clip_on": False}
-            if sensor == "fused":
+            if sensor == FUSED:
                 style = {"linestyle": "--", "linewidth": 1}
             ends_s, margins = zip(*((w.end_s, w.margin) for w in windows), strict=True)
-            axis.plot(ends_s, margins, color=colour, label=sensor, **style)
+            axis.plot(ends_s, margins, color=colour_of(sensor), label=sensor, **style)
+    if sighted_s := [record.time_s for record in records if isinstance(record, Sighting)]:
+        along_top = axis.get_xaxis_transform()
+        axis.plot(sighted_s, [0.96] * len(sighted_s), "k|", transform=along_top, label="sighting")
     axis.axhline(0, color="grey", linewidth=0.8)
     for event in records:
         if isinstance(event, Event) and event.end_s is not None:

@@ -10,15 +10,19 @@ from typing import TextIO
 from jinja2 import Environment, StrictUndefined
 
 from .. import __version__
+from ..errors import InputError
 from ..sensors import device_name
+from ..store.incidents import drones_of, incident
 from ..store.listening import Listening, listening
 from ..store.log_reader import LogReader, Row
 from ..store.run import iso_utc
-from .charts import event_chart, history_chart
+from .charts import colour_of, event_chart, history_chart
+from .lines import drone_text
 
 MAX_EMBEDDED_BYTES = 100_000_000
 MOST_EVENTS_IN_DETAIL = 300
-_MOST_HEALTH_ROWS = 500
+_MOST_HEALTH_ROWS = _MOST_GAPS = 500
+_SHORTEST_GAP_S = 10.0
 _MOST_DAYS = 366
 _DAY_S = 86_400
 
@@ -40,15 +44,30 @@ def _duration(seconds: float) -> str:
 def write_report(
     log: LogReader, since_utc: float, until_utc: float, out: TextIO, *, with_audio: bool = True
 ) -> None:
+    """Without the sound, the pilots are left out too. The future is not part of the period."""
+    until_utc = min(until_utc, max(time.time(), (log.period() or (0.0, 0.0))[1] + 0.001))
+    if since_utc >= until_utc:
+        raise InputError("that period lies in the future")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {
         "utc": lambda utc: iso_utc(utc)[:19].replace("T", " "),
         "duration": _duration,
         "sensor": device_name,
+        "colour": colour_of,
+        "drone": drone_text,
     }
     template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     period = (since_utc, until_utc)
     events, sensors = list(log.events(*period)), listening(log, *period)
+    incidents = [incident(log, id_) for id_ in dict.fromkeys(e["incident"] for e in events)]
+    is_watch = any(not run["replay"] for run in log.runs())
+    gaps = [
+        (*gap, sensor)
+        for sensor in sensors
+        for gap in ([] if sensor.replay else sensor.gaps(*period))
+        if gap[1] - gap[0] >= _SHORTEST_GAP_S
+    ]
+    longest_gaps = sorted(gaps, key=lambda gap: gap[0] - gap[1])[:_MOST_GAPS]
     # With too many to show in detail, those marked false are the first to go, then the oldest.
     detailed = sorted(events, key=lambda event: (event["mark"] == "false", -event["alarm_utc"]))
     detailed = sorted(detailed[:MOST_EVENTS_IN_DETAIL], key=lambda event: -event["alarm_utc"])
@@ -62,7 +81,14 @@ def write_report(
         stations=sorted({run["station"] for run in log.runs(*period)}),
         sensors=[(s, _svg_url(history_chart(log, s, *period))) for s in sensors],
         days=_days([sensor for sensor in sensors if not sensor.replay], *period),
+        gaps=sorted(longest_gaps, key=lambda gap: gap[0]),
+        gap_count=len(gaps),
+        with_pilots=with_audio,
+        is_hub=log.is_hub(),
         events=events,
+        incidents=incidents,
+        counted=[found for found in incidents if not (is_watch and found["replay"])],
+        possible_count=sum(not (is_watch and row["replay"]) for row in log.possibles(*period)),
         detailed_ids={event["id"] for event in detailed},
         detailed=_with_evidence(log, detailed, with_audio),
         health=health[:_MOST_HEALTH_ROWS],
@@ -87,12 +113,18 @@ def _with_evidence(log: LogReader, events: list[Row], with_audio: bool) -> Itera
     """One at a time, so that memory stays small."""
     left_bytes = MAX_EMBEDDED_BYTES
     for event in events:
-        embedded, elsewhere = {"scores": _svg_url(event_chart(log, event))}, []
-        for kind, file in sorted(log.evidence(event["id"]).items()):
+        embedded, elsewhere, files = {}, [], log.evidence(event["id"])
+        for kind, file in sorted(files.items()):
             is_wanted = kind != "iq" and (with_audio or kind != "audio")
             if is_wanted and file.size_bytes <= left_bytes:
                 left_bytes -= file.size_bytes
                 embedded[kind] = _data_url(file.path.read_bytes(), file.media_type)
             else:
                 elsewhere.append(file.path.name)
-        yield event | {"embedded": embedded, "elsewhere": elsewhere}
+        yield event | {
+            "scores": not log.is_hub() and _svg_url(event_chart(log, event)),
+            "drones": [known.drone for known in drones_of([event])],
+            "embedded": embedded,
+            "elsewhere": elsewhere,
+            "missing": log.missing_evidence(event, files),
+        }

@@ -1,9 +1,10 @@
 """The demonstration's site model, and its scene played in real time on the live page."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..blocks.base import FiniteSource
 from ..blocks.faults import run
 from ..blocks.sinks import terminal
 from ..blocks.tags import audio_item, iq_item
-from ..chunk import Chunk, SampleClock
+from ..chunk import AudioStream, Chunk, IqStream, SampleClock
 from ..decision.drones import DroneRule
 from ..decision.rf_psd import psd_front_end
 from ..learning.recipes.psd_svm import save_psd_svm
@@ -25,6 +26,7 @@ from .flowgraph import DetectorFlowgraph, DetectorOptions
 
 _TRAINING_VISITS = 3
 _TRAINING_SCENE_S = 16.0
+_PAUSE_S = 20.0
 _BUFFER_ITEMS = 1 << 21
 
 
@@ -33,7 +35,11 @@ def train_site_model(scene: Scene, path: Path) -> None:
     spectra, is_drone = [], []
     for visit in range(1, _TRAINING_VISITS + 1):
         other = replace(
-            scene, seed=scene.seed + visit, site=scene.site_seed, seconds=_TRAINING_SCENE_S
+            scene,
+            broadcasts=(),
+            seed=scene.seed + visit,
+            site=scene.site_seed,
+            seconds=_TRAINING_SCENE_S,
         )
         ((start_s, end_s),) = other.visits
         averager = PsdAverager(other.iq.sample_rate_hz, sample_format="ci8")
@@ -53,18 +59,20 @@ def play_on_page(
     port: int,
     ready: Callable[[str], object],
 ) -> None:
-    """Give `ready` the page's URL, and return when the scene is over. The page stays up."""
+    """Give `ready` the page's URL, and play the scene over and over."""
     from .outputs import add_outputs
     from .settings import PageSettings, Settings
 
-    audio, iq = scene.audio, scene.iq
+    # With a pause in which one visit's event can end before the next begins.
+    scene = replace(scene, flight=scene.path, seconds=scene.seconds + _PAUSE_S)
     place = Place(*scene.origin_deg, heading_deg=90)
+    audio, iq = scene.audio, scene.iq
     played = Run("simulated scene", replay=True, simulated=True, station="demo", place=place)
     microphone, radio = (
         FiniteSource(
             "scene",
             item,
-            _paced(s.chunks(), s.sample_rate_hz),
+            _looped(s),
             "simulated",
             buffer_items=_BUFFER_ITEMS,
         )
@@ -83,8 +91,12 @@ def play_on_page(
         run(flowgraph)
 
 
-def _paced(chunks: Iterable[Chunk], sample_rate_hz: float) -> Iterator[Chunk]:
-    began, clock = time.monotonic(), SampleClock(sample_rate_hz)
-    for chunk in chunks:
-        time.sleep(max(0.0, began + clock.advance(chunk) - time.monotonic()))
-        yield chunk
+def _looped(stream: AudioStream | IqStream) -> Iterator[Chunk]:
+    """In real time, for ever."""
+    began, clock = time.monotonic(), SampleClock(stream.sample_rate_hz)
+    for lap in count():
+        for chunk in stream.chunks():
+            if chunk.time_s is not None:
+                chunk = replace(chunk, time_s=chunk.time_s + lap * stream.duration_s)
+            time.sleep(max(0.0, began + clock.advance(chunk) - time.monotonic()))
+            yield chunk

@@ -106,10 +106,13 @@ class PageSettings(Section):
     port: int = DEFAULT_PORT
     token: SecretStr | None = None
     names: tuple[str, ...] = ()
+    map: FileName = ""
+    map_bounds_deg: tuple[float, ...] = ()
 
     @model_validator(mode="after")
     def _valid(self) -> Self:
-        _check(lambda: PageAddress(**self.arguments()))
+        token = self.token.get_secret_value() if self.token else None
+        _check(lambda: PageAddress(self.host, self.port, token, self.names))
         return self
 
 
@@ -131,6 +134,7 @@ class MqttSettings(_Receiver):
     username: str | None = None
     password: SecretStr | None = None
     home_assistant: bool = True
+    share_sound: bool = False
 
 
 class CotSettings(_Receiver):

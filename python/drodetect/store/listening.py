@@ -26,6 +26,11 @@ class Listening:
         spans = self.degraded_spans if degraded else self.spans
         return sum(max(0.0, min(end, until_utc) - max(start, since_utc)) for start, end in spans)
 
+    def gaps(self, since_utc: float, until_utc: float) -> list[Span]:
+        """When it was not listening."""
+        edges = [since_utc, *(edge for span in self.spans for edge in span), until_utc]
+        return [gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]]
+
 
 def merged(spans: list[Span]) -> list[Span]:
     result: list[Span] = []
@@ -42,8 +47,12 @@ def listening(log: LogReader, since_utc: float, until_utc: float) -> list[Listen
     rows = log.query(
         """SELECT runs.key, station, replay, simulated, spans.* FROM runs JOIN (
             SELECT run, sensor, start_utc, end_utc, state FROM listening
+            WHERE start_utc < :until AND end_utc > :since
+            UNION ALL SELECT DISTINCT run, sensor, 0, 0, 'ok' FROM listening
             UNION ALL SELECT DISTINCT run, sensor, NULL, NULL, NULL FROM health
         ) AS spans ON run = runs.key""",
+        since=since_utc,
+        until=until_utc,
     )
     by_sensor = defaultdict(list)
     for row in rows:
@@ -56,7 +65,7 @@ def listening(log: LogReader, since_utc: float, until_utc: float) -> list[Listen
     for key, sensor_rows in sorted(by_sensor.items()):
         sensor = Listening(*key, {row["key"] for row in sensor_rows} & in_period)
         for row in sensor_rows:
-            if row["state"] and row["start_utc"] < until_utc and row["end_utc"] > since_utc:
+            if row["end_utc"]:
                 span = (max(row["start_utc"], since_utc), min(row["end_utc"], until_utc))
                 sensor.spans.append(span)
                 if row["state"] == "degraded":

@@ -79,7 +79,32 @@ CREATE INDEX sightings_by_run ON sightings (run, time_s);
 CREATE TABLE possibles (
     run INTEGER NOT NULL, start_s REAL NOT NULL, end_s REAL NOT NULL, start_utc REAL NOT NULL,
     end_utc REAL NOT NULL, PRIMARY KEY (run, start_s)
-) WITHOUT ROWID
+) WITHOUT ROWID;
+CREATE TABLE remarks (
+    subject TEXT NOT NULL, kind TEXT NOT NULL, time_utc REAL NOT NULL, station TEXT NOT NULL,
+    value TEXT NOT NULL, PRIMARY KEY (subject, kind, time_utc)
+) WITHOUT ROWID;
+CREATE INDEX remarks_by_time ON remarks (time_utc);
+CREATE TABLE stations (
+    name TEXT PRIMARY KEY, run INTEGER NOT NULL, retired INTEGER NOT NULL DEFAULT 0,
+    since_utc REAL NOT NULL DEFAULT 0, files_since_utc REAL NOT NULL,
+    remarks_since_utc REAL NOT NULL DEFAULT 0
+);
+CREATE TABLE incidents (event TEXT PRIMARY KEY, incident TEXT NOT NULL) WITHOUT ROWID;
+CREATE INDEX incidents_by_id ON incidents (incident);
+CREATE TABLE bearings (
+    event TEXT NOT NULL, time_utc REAL NOT NULL, bearing_deg REAL NOT NULL,
+    confidence REAL NOT NULL, PRIMARY KEY (event, time_utc)
+) WITHOUT ROWID;
+CREATE TABLE fixes (
+    incident TEXT NOT NULL, time_utc REAL NOT NULL, latitude_deg REAL NOT NULL,
+    longitude_deg REAL NOT NULL, major_m REAL NOT NULL, minor_m REAL NOT NULL,
+    major_bearing_deg REAL NOT NULL, bearings INTEGER NOT NULL, PRIMARY KEY (incident, time_utc)
+) WITHOUT ROWID;
+CREATE TRIGGER incident_goes_with_event AFTER DELETE ON events BEGIN
+    DELETE FROM remarks WHERE subject = old.id; DELETE FROM bearings WHERE event = old.id; DELETE
+    FROM incidents WHERE event = old.id OR incident = old.id; DELETE
+    FROM fixes WHERE incident = old.id; END
 """
 # A version only adds tables, so an older log that cannot be written to can still be read whole.
 _ADDED_BY_VERSION = (_VERSION_1, _VERSION_2)

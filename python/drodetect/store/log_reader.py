@@ -1,14 +1,17 @@
-"""Reads a log, which a station may be writing, and stores users' marks and silences in it."""
+"""Reads a log, which a station may be writing, and stores users' remarks and silences in it."""
 
 import json
 import math
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from ..errors import InputError
 from ..place import compass_bearing_deg
@@ -16,6 +19,7 @@ from ..records import Status, Window, decode, from_json, to_json
 from .log_file import open_log
 
 Row = dict[str, Any]
+Utc = Annotated[float, Meta(ge=0, le=3e10)]
 
 HEARTBEAT_LOST_S = 5.0
 MAX_NOTE_CHARACTERS = 2000
@@ -30,12 +34,31 @@ EVIDENCE_TYPES = {
 }
 _RUNNING = f"(NOT ended AND abs(:now - written_utc) < {HEARTBEAT_LOST_S})"
 _EVENTS = f"""SELECT events.*, runs.id AS run_id, station, recording, replay, simulated,
+    coalesce((SELECT incident FROM incidents WHERE event = events.id), events.id) AS incident,
     heading_deg, last_s, last_utc, {_RUNNING} AS running, NOT replay AND EXISTS (SELECT 1 FROM
         silences AS s WHERE alarm_utc BETWEEN s.start_utc AND s.end_utc) AS silenced
     FROM events JOIN runs ON run = runs.key"""
 _WINDOWS = """SELECT sensor, start_s, end_s, score, threshold, identity AS model, details, end_utc
     FROM windows JOIN models ON windows.model = models.key
     WHERE run = :run AND end_utc >= :since AND end_utc < :until ORDER BY end_utc"""
+
+
+class Remark(Struct, frozen=True):
+    """What a user said of an event or of an outage. The latest of each kind stands."""
+
+    subject: str
+    """An event's id, or <station>/<part>."""
+    kind: Literal["mark", "note", "acknowledged"]
+    time_utc: Utc
+    station: str
+    value: str
+    """The mark or the note, or the address of the browser that acknowledged."""
+
+    def __post_init__(self) -> None:
+        if len(self.value) > MAX_NOTE_CHARACTERS:
+            raise InputError(f"a note holds at most {MAX_NOTE_CHARACTERS} characters")
+        if self.kind == "mark" and self.value not in ("true", "false", ""):
+            raise InputError("a mark is true, false or none")
 
 
 @dataclass(frozen=True)
@@ -84,6 +107,22 @@ class LogReader:
         except sqlite3.Error as error:
             raise InputError(f"{self.path}: cannot use the log ({error})") from error
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, with other writers kept out. One may lie within another."""
+        if self._connection.in_transaction:
+            yield
+            return
+        list(self.query("BEGIN IMMEDIATE"))
+        try:
+            yield
+            list(self.query("COMMIT"))
+        finally:
+            self._connection.rollback()
+
+    def is_hub(self) -> bool:
+        return bool(list(self.query("SELECT 1 FROM stations LIMIT 1")))
+
     def runs(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> list[Row]:
         """In the order they were begun."""
         return list(
@@ -107,11 +146,18 @@ class LogReader:
         )
         return None if row["since"] is None else (row["since"], row["until"])
 
-    def current_run(self) -> Row | None:
-        """The live run if there is one, or else the latest."""
-        sql = f"""SELECT *, {_RUNNING} AS running FROM runs
-            ORDER BY running AND NOT replay DESC, key DESC LIMIT 1"""
-        return next(iter(list(self.query(sql))), None)
+    def current_runs(self) -> list[Row]:
+        """Each station's, in a hub's log. Or else the live ones, or else the latest that was live,
+        or else the latest replay.
+        """
+        select = f"SELECT runs.*, {_RUNNING} AS running FROM runs"
+        if self.is_hub():
+            return list(self.query(f"{select} JOIN stations ON run = key WHERE NOT retired"))
+        newest = (
+            f"{select} WHERE key IN (SELECT max(key) FROM runs WHERE NOT replay GROUP BY station)"
+        )
+        live = list(self.query(f"{newest} AND running"))
+        return live or list(self.query(f"{select} ORDER BY replay, key DESC LIMIT 1"))
 
     def events(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         """Those that overlap the period, oldest first."""
@@ -119,9 +165,23 @@ class LogReader:
             AND coalesce(end_utc, last_utc) >= :since ORDER BY alarm_utc, events.id"""
         return map(_event, self.query(sql, since=since_utc, until=until_utc))
 
-    def latest_events(self, count: int, *, skip: int = 0) -> list[Row]:
-        sql = f"{_EVENTS} ORDER BY alarm_utc DESC, events.id DESC LIMIT :count OFFSET :skip"
-        return [_event(row) for row in self.query(sql, count=count, skip=skip)]
+    def incident_events(self, incident_id: str) -> list[Row]:
+        sql = f"""{_EVENTS} WHERE events.id IN
+            (SELECT :id UNION SELECT event FROM incidents WHERE incident = :id)
+            ORDER BY events.id != :id, alarm_utc"""
+        return [_event(row) for row in self.query(sql, id=incident_id)]
+
+    def incident_ids(self, event_ids: Iterable[str]) -> dict[str, str]:
+        """By event, for those that the log has."""
+        sql = """SELECT id, coalesce(incident, id) AS incident FROM events
+            LEFT JOIN incidents ON event = id WHERE id IN (SELECT value FROM json_each(:ids))"""
+        return {row["id"]: row["incident"] for row in self.query(sql, ids=json.dumps([*event_ids]))}
+
+    def fixes(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
+        """Where bearings crossed, incident by incident. Only a hub's log has any."""
+        sql = "SELECT * FROM fixes WHERE time_utc >= :since AND time_utc < :until"
+        rows = self.query(f"{sql} ORDER BY incident, time_utc", since=since_utc, until=until_utc)
+        return ({"type": "fix", **row} for row in rows)
 
     def event(self, event_id: str) -> Row:
         for row in list(self.query(f"{_EVENTS} WHERE events.id = :id", id=event_id)):
@@ -132,7 +192,7 @@ class LogReader:
         """Run by run, and by time within a run."""
         for run in self.runs(since_utc, until_utc):
             source, heading_deg = _source(run), run["heading_deg"]
-            for window, end_utc in self._run_windows(run["key"], since_utc, until_utc):
+            for window, end_utc in self.run_windows(run["key"], since_utc, until_utc):
                 bearing_deg = compass_bearing_deg(window.azimuth_deg, heading_deg)
                 yield to_json(window) | source | {"end_utc": end_utc, "bearing_deg": bearing_deg}
 
@@ -153,15 +213,10 @@ class LogReader:
             except sqlite3.Error as error:
                 raise InputError(f"{self.path}: cannot use the log ({error})") from error
 
-    def last_windows(
-        self, run_key: int, last_utc: float, length_s: float
-    ) -> Iterator[tuple[Window, float]]:
-        """The end of a run: each window, with its end in UTC."""
-        return self._run_windows(run_key, last_utc - length_s, last_utc + 1.0)
-
-    def _run_windows(
+    def run_windows(
         self, run_key: int, since_utc: float, until_utc: float
     ) -> Iterator[tuple[Window, float]]:
+        """Each with its end in UTC."""
         for row in self.query(_WINDOWS, run=run_key, since=since_utc, until=until_utc):
             end_utc = row.pop("end_utc")
             details = json.loads(row.pop("details") or "{}")
@@ -210,13 +265,69 @@ class LogReader:
                     )
         return found
 
+    def missing_evidence(self, event: Row, found: Mapping[str, EvidenceFile]) -> str:
+        """Why an event lacks some of the usual evidence, in a sentence, or "" if it has it all."""
+        listed = list(self.query("SELECT kind FROM evidence WHERE event = :id", id=event["id"]))
+        if len(listed) > len(found):
+            return (
+                "Evidence was saved, but has been deleted by the limits of age and size, or moved."
+            )
+        if found and ("audio" in found or "audio_picture" not in found):
+            return ""
+        if event["replay"] and not found:
+            return "A replay saves no evidence: the recording is its evidence."
+        if self.is_hub() and found:
+            return "The sound stays at the station, unless its settings have share_sound."
+        if self.is_hub():
+            return "The station has sent no evidence. Its own page may have some."
+        if found:
+            return "The station's settings keep no sound."
+        if event["state"] == "open":
+            return "No evidence has been saved yet."
+        return "No evidence was saved: it was switched off, or could not be written."
+
     def mark(self, event_id: str, mark: str | None, note: str | None = None) -> None:
         """`mark` is "true", "false" or None. A note of None leaves the old one."""
-        if len(note or "") > MAX_NOTE_CHARACTERS:
-            raise InputError(f"a note holds at most {MAX_NOTE_CHARACTERS} characters")
-        sql = "UPDATE events SET mark = :mark, note = coalesce(:note, note) WHERE id = :id"
-        if not list(self.query(f"{sql} RETURNING id", id=event_id, mark=mark, note=note)):
-            raise InputError(f"{self.path.name}: no event {event_id}")
+        subjects = [(self.event(event_id)["station"], event_id)]
+        with self.transaction():
+            self.remark("mark", mark or "", subjects)
+            if note is not None:
+                self.remark("note", note, subjects)
+
+    def remark(self, kind: Any, value: str, subjects: Iterable[tuple[str, str]]) -> None:
+        """Say it now of each subject, which is given after its station."""
+        sql = "SELECT max(time_utc) AS utc FROM remarks WHERE subject = :subject AND kind = :kind"
+        for station, subject in subjects:
+            (before,) = self.query(sql, subject=subject, kind=kind)
+            time_utc = max(time.time(), (before["utc"] or 0.0) + 0.001)  # Clocks may disagree.
+            self.add_remarks([Remark(subject, kind, time_utc, station, value)])
+
+    def add_remarks(self, remarks: Iterable[Remark]) -> None:
+        """They may repeat, or come in any order."""
+        for remark in remarks:
+            sql = """INSERT OR IGNORE INTO remarks
+                VALUES (:subject, :kind, :time_utc, :station, :value)"""
+            with self.transaction():
+                list(self.query(sql, **asdict(remark)))
+                if remark.kind != "acknowledged":
+                    value = "nullif(value, '')" if remark.kind == "mark" else "value"
+                    sql = f"""UPDATE events SET {remark.kind} = (SELECT {value} FROM remarks
+                        WHERE subject = id AND kind = :kind ORDER BY time_utc DESC)
+                        WHERE id = :subject"""
+                    list(self.query(sql, **asdict(remark)))
+
+    def remarks(self, station: str, since_utc: float, until_utc: float = math.inf) -> list[Remark]:
+        sql = """SELECT * FROM remarks
+            WHERE station = :station AND time_utc >= :since AND time_utc < :until"""
+        rows = self.query(sql, station=station, since=since_utc, until=until_utc)
+        return [Remark(**row) for row in rows]
+
+    def acknowledgements(self, subjects: Iterable[str]) -> dict[str, float]:
+        """When each was last acknowledged, if it ever was."""
+        sql = """SELECT subject, max(time_utc) AS utc FROM remarks WHERE kind = 'acknowledged'
+            AND subject IN (SELECT value FROM json_each(:subjects)) GROUP BY subject"""
+        rows = self.query(sql, subjects=json.dumps([*subjects]))
+        return {row["subject"]: row["utc"] for row in rows}
 
     def marked_alarms(self) -> list[MarkedAlarm]:
         """Every marked event whose sound can still be had."""
@@ -239,10 +350,13 @@ class LogReader:
         """Hold back alerts from now on for so long. 0 ends a silence."""
         if not 0 <= duration_s <= LONGEST_SILENCE_S:
             raise InputError(f"a silence lasts at most {LONGEST_SILENCE_S / 3600:.0f} hours")
-        list(self.query("UPDATE silences SET end_utc = :now WHERE end_utc > :now"))
-        if duration_s > 0:
-            sql = "INSERT INTO silences VALUES (:now, :now + :duration, :reason)"
-            list(self.query(sql, duration=duration_s, reason=reason))
+        # At one stroke, or an alarm could slip out between a silence and its extension.
+        with self.transaction():
+            now_utc = time.time()
+            list(self.query("UPDATE silences SET end_utc = :now WHERE end_utc > :now", now=now_utc))
+            if duration_s > 0:
+                sql = "INSERT INTO silences VALUES (:now, :now + :duration, :reason)"
+                list(self.query(sql, now=now_utc, duration=duration_s, reason=reason))
 
     def current_silence(self) -> Row | None:
         sql = "SELECT * FROM silences WHERE start_utc <= :now AND :now < end_utc"
@@ -275,6 +389,6 @@ def _event(row: Row) -> Row:
         "state": state,
         "sensors": json.loads(row["sensors"]),
         "models": json.loads(row["models"]),
-        "silenced": bool(row["silenced"]),
+        "silenced": bool(row["silenced"] or details.get("silenced")),
         "bearing_deg": bearing_deg,
     }

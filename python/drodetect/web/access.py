@@ -58,9 +58,12 @@ class Guard:
         token = self._address.token
         if not token or request.url.path == "/static/page.css":
             return None
-        if _same(request.query_params.get("token"), token):
-            # The redirection takes the token out of the address bar.
-            response = RedirectResponse("/", 303)
+        if "token" in request.query_params and request.url.path == "/":
+            # The redirection takes the token, right or wrong, out of the address bar.
+            if not _same(request.query_params["token"], token):
+                return RedirectResponse("/#refused", 303)
+            rest = request.url.remove_query_params("token").query
+            response = RedirectResponse(f"/?{rest}" if rest else "/", 303)
             response.set_cookie(self._cookie_name, self._cookie, _COOKIE_LIFE_S, httponly=True)
             return response
         if _same(request.cookies.get(self._cookie_name), self._cookie) or _same(

@@ -17,6 +17,7 @@ _FLOOR_DB, _STEPS_PER_DB = -150.0, 1.5
 @dataclass(frozen=True)
 class Column:
     sensor: str
+    is_iq: bool
     time_s: float
     low_hz: float
     high_hz: float
@@ -27,11 +28,10 @@ class Column:
 class ColumnMaker:
     """Takes one short excerpt each `COLUMN_S`, and passes over the samples in between."""
 
-    def __init__(self, sensor: str, sample_rate_hz: float) -> None:
-        self._sensor, self._sample_rate_hz = sensor, sample_rate_hz
-        is_audio = sensor == "audio"
-        self._fft_size = round(_BINS * sample_rate_hz / _AUDIO_TOP_HZ) if is_audio else _BINS
-        self._excerpt_size = self._fft_size * (1 if is_audio else _IQ_FRAMES)
+    def __init__(self, sensor: str, sample_rate_hz: float, *, is_iq: bool) -> None:
+        self._sensor, self._sample_rate_hz, self._is_iq = sensor, sample_rate_hz, is_iq
+        self._fft_size = _BINS if is_iq else round(_BINS * sample_rate_hz / _AUDIO_TOP_HZ)
+        self._excerpt_size = self._fft_size * (_IQ_FRAMES if is_iq else 1)
         taper = np.hanning(self._fft_size)
         self._taper = (taper / taper.sum()).astype(np.float32)
         self._clock = SampleClock(sample_rate_hz)
@@ -65,7 +65,7 @@ class ColumnMaker:
         self._pieces, self._missing, self._due_s = [], self._excerpt_size, due_s
 
     def _column(self, excerpt: np.ndarray, time_s: float) -> Column:
-        if self._sensor == "audio":
+        if not self._is_iq:
             frames = excerpt.reshape(self._fft_size, -1).T
             power = (np.abs(np.fft.rfft(frames * self._taper)[:, :_BINS]) ** 2).mean(axis=0)
             span_hz = (0.0, len(power) * self._sample_rate_hz / self._fft_size)
@@ -78,4 +78,4 @@ class ColumnMaker:
             span_hz = (self._center_hz - half_hz, self._center_hz + half_hz)
         steps = (10 * np.log10(np.nan_to_num(power) + 1e-20) - _FLOOR_DB) * _STEPS_PER_DB
         levels = base64.b64encode(steps.clip(0, 255).astype(np.uint8).tobytes()).decode()
-        return Column(self._sensor, round(time_s, 3), *span_hz, levels)
+        return Column(self._sensor, self._is_iq, round(time_s, 3), *span_hz, levels)

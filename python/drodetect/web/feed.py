@@ -1,17 +1,21 @@
-"""The top of a station's page: its state and its last minute, live or from a log."""
+"""The top of the page: each station's state, and one station's last minute. It comes from a
+flowgraph, from a log, or from a hub.
+"""
 
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Protocol
+
+from msgspec import Struct
 
 from ..alerts.outbox import Outbox
-from ..place import compass_bearing_deg
-from ..records import Record, Status, Window, to_json
-from ..sensors import device_name
-from ..store.log_reader import HEARTBEAT_LOST_S, LogReader
+from ..place import Place, compass_bearing_deg
+from ..records import Event, Record, SeenLink, Status, Window, replace
+from ..store.log_reader import HEARTBEAT_LOST_S, LogReader, Row
 from ..store.run import Run
 from .columns import Column
 
@@ -19,10 +23,78 @@ SHOWN_S = 60.0
 _RECENT_S = 4.0
 _LINK_SHOWN_S = 15.0
 _MOST_WINDOWS = _MOST_COLUMNS = 2000
-
 _STARTING = Status(0.0, "starting", {}, None)
 
-State = dict[str, Any]
+
+class Direction(Struct):
+    bearing_deg: float | None
+    """By the compass, if the station has a heading."""
+    azimuth_deg: float | None
+    confidence: float | None
+
+
+class StationState(Struct, kw_only=True):
+    name: str
+    run_id: str = ""
+    state: str = "starting"
+    """That of its status, or else why it has none: "stopped", "finished", "lost", and so on."""
+    status: Status | None = None
+    place: Place = Place()
+    recording: str = ""
+    replay: bool = False
+    simulated: bool = False
+    silenced: bool = False
+    heard_utc: float = 0.0
+    zero_utc: float = 0.0
+    """Second 0 on the recording's clock."""
+    direction: Direction | None = None
+    problem: str = ""
+    down_since_utc: dict[str, float] = {}
+    """For each part that is down. The station as a whole is ""."""
+
+    def missing(self, state: str, since_utc: float | None = None) -> "StationState":
+        is_expected = state in ("starting", "finished", "stopped")
+        down = {} if is_expected else {"": since_utc or self.heard_utc}
+        return replace(self, state=state, status=None, silenced=False, down_since_utc=down)
+
+
+class LastMinute(Struct):
+    last_s: float
+    scores: dict[str, list[tuple[float, float]]]
+    links: list[SeenLink]
+    columns: Sequence[Column] = ()
+    column_count: int = 0
+
+
+class Outage(Struct):
+    problem: str
+    since_utc: float
+
+
+class Snapshot(Struct):
+    stations: list[StationState]
+    last_minute: LastMinute | None = None
+    receivers: list[Row] = []
+    # The rest is a hub's.
+    broker: str = ""
+    outages: dict[str, Outage] = {}
+    dropped: int = 0
+    last_dropped: str = ""
+
+
+class Feed(Protocol):
+    def snapshot(self, after_column: int) -> Snapshot: ...
+
+
+class Outages:
+    """Since when each part of a station has been down."""
+
+    def __init__(self) -> None:
+        self._since_utc: dict[str, float] = {}
+
+    def update(self, status: Status) -> dict[str, float]:
+        self._since_utc = {part: self._since_utc.get(part, time.time()) for part in _down(status)}
+        return self._since_utc
 
 
 class LiveFeed:
@@ -32,15 +104,22 @@ class LiveFeed:
         self.ended = False
         self._run, self._outboxes = run, outboxes
         self._status, self._status_s = _STARTING, time.monotonic()
+        self._outages = Outages()
+        self._down_since_utc: dict[str, float] = {}
         self._windows: deque[Window] = deque(maxlen=_MOST_WINDOWS)
         self._columns: deque[tuple[int, Column]] = deque(maxlen=_MOST_COLUMNS)
         self._column_count = 0
         self._lock = threading.Lock()
 
     def push(self, record: Record) -> None:
+        self._run.observe(record)
         with self._lock:
+            if isinstance(record, Event) and record.end_s is None:
+                # A user's own block may send events and no status.
+                record = replace(self._status, state="drone", event=record)
             if isinstance(record, Status):
                 self._status, self._status_s = record, time.monotonic()
+                self._down_since_utc = self._outages.update(record)
             elif isinstance(record, Window):
                 self._windows.append(record)
                 while self._windows[0].end_s < record.end_s - SHOWN_S:
@@ -51,23 +130,35 @@ class LiveFeed:
             self._column_count += 1
             self._columns.append((self._column_count, column))
 
-    def state(self, after_column: int) -> State:
+    def snapshot(self, after_column: int) -> Snapshot:
         run = self._run
         with self._lock:
-            state = _describe(self._status, self._windows, run.place.heading_deg)
-            columns = [column for number, column in self._columns if number > after_column]
-            state |= {"columns": columns, "column_count": self._column_count}
+            age_s = time.monotonic() - self._status_s
+            station = StationState(
+                name=run.station,
+                run_id=run.id,
+                state=self._status.state,
+                status=self._status,
+                place=run.place,
+                recording=run.recording,
+                replay=run.replay,
+                simulated=run.simulated,
+                heard_utc=time.time() - age_s,
+                zero_utc=run.utc(0.0),
+                down_since_utc=self._down_since_utc,
+            )
+            minute = _last_minute(station, self._windows)
+            minute.columns = [column for number, column in self._columns if number > after_column]
+            minute.column_count = self._column_count
         if self.ended:
-            state["state"] = "finished" if run.replay else "stopped"
-        elif not run.replay and time.monotonic() - self._status_s > HEARTBEAT_LOST_S:
-            state["state"] = "deaf"  # Fusion has stalled.
+            station = station.missing("finished" if run.replay else "stopped")
+        elif not run.replay and age_s > HEARTBEAT_LOST_S:
+            station = station.missing("deaf")  # Fusion has stalled.
         receivers = [
-            {"name": box.name, "problem": box.problem, "waiting": box.waiting, "lost": box.lost}
-            | {"has_delivered": box.has_delivered}
+            {n: getattr(box, n) for n in ("name", "problem", "waiting", "lost", "has_delivered")}
             for box in self._outboxes
         ]
-        named = {n: getattr(run, n) for n in ("id", "station", "recording", "replay", "simulated")}
-        return state | {"run": named | {"start_utc": run.utc(0.0)}, "receivers": receivers}
+        return Snapshot([station], minute, receivers)
 
 
 class LogFeed:
@@ -76,49 +167,67 @@ class LogFeed:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def state(self, _after_column: int) -> State:
+    def snapshot(self, _after_column: int) -> Snapshot:
         with LogReader(self._path) as log:
-            run = log.current_run()
-            if run is None:
-                return {"state": "empty"}
-            run["start_utc"] = run["last_utc"] - run["last_s"]
-            status = log.status(run["key"]) or _STARTING
-            windows = [w for w, _ in log.last_windows(run["key"], run["last_utc"], SHOWN_S)]
-        state = _describe(status, windows, run["heading_deg"])
+            stations = logged_stations(log)
+            if len(stations) != 1 or log.is_hub():
+                return Snapshot(stations)
+            (station,) = stations
+            (run,) = log.query("SELECT * FROM runs WHERE id = :id", id=station.run_id)
+            windows = log.run_windows(run["key"], run["last_utc"] - SHOWN_S, math.inf)
+            return Snapshot(stations, _last_minute(station, (window for window, _ in windows)))
+
+
+def logged_stations(log: LogReader) -> list[StationState]:
+    stations = []
+    for run in log.current_runs():
+        status = log.status(run["key"]) or _STARTING
+        sql = "SELECT max(end_utc) AS utc FROM listening WHERE run = :run AND sensor = :part"
+        station = StationState(
+            name=run["station"],
+            run_id=run["id"],
+            state=status.state,
+            status=status,
+            place=Place(run["latitude_deg"], run["longitude_deg"], run["heading_deg"]),
+            recording=run["recording"],
+            replay=bool(run["replay"]),
+            simulated=bool(run["simulated"]),
+            heard_utc=run["written_utc"],
+            zero_utc=run["last_utc"] - run["last_s"],
+            down_since_utc={
+                part: row["utc"] or run["start_utc"]
+                for part in _down(status)
+                for row in list(log.query(sql, run=run["key"], part=part))
+            },
+        )
         if run["ended"]:
-            state["state"] = "finished" if run["replay"] else "stopped"
-        elif not run["running"]:
-            state["state"] = "lost"
-        del run["path"]
-        return state | {"run": run}
+            station = station.missing("finished" if run["replay"] else "stopped")
+        stations.append(station if run["running"] or run["ended"] else station.missing("lost"))
+    return stations
 
 
-def _describe(status: Status, windows: Iterable[Window], heading_deg: float | None) -> State:
+def _down(status: Status) -> list[str]:
+    parts = [name for name, part in status.sensors.items() if part.state == "down"]
+    return parts or [""] * (status.state == "deaf")
+
+
+def _last_minute(station: StationState, windows: Iterable[Window]) -> LastMinute:
+    """Also gives the station its direction."""
     windows = list(windows)
-    last_s = max((window.end_s for window in windows), default=0.0)
-    sensors = status.sensors
-    scores: dict[str, list[tuple[float, float]]] = {}
-    links: dict[str, State] = {}
-    bearing = None
+    minute = LastMinute(max((window.end_s for window in windows), default=0.0), {}, [])
+    sensors = station.status.sensors if station.status else {}
+    links: dict[str, SeenLink] = {}
     for window in windows:
-        scores.setdefault(window.sensor, []).append((window.end_s, round(window.margin, 2)))
+        minute.scores.setdefault(window.sensor, []).append((window.end_s, round(window.margin, 2)))
         if window.sensor not in sensors or sensors[window.sensor].state == "down":
             continue
-        age_s = last_s - window.end_s
+        age_s = minute.last_s - window.end_s
         if age_s <= _RECENT_S and window.detected and window.azimuth_deg is not None:
-            bearing = {
-                "azimuth_deg": window.azimuth_deg,
-                "bearing_deg": compass_bearing_deg(window.azimuth_deg, heading_deg),
-                "confidence": window.azimuth_confidence,
-            }
+            bearing_deg = compass_bearing_deg(window.azimuth_deg, station.place.heading_deg)
+            station.direction = Direction(
+                bearing_deg, window.azimuth_deg, window.azimuth_confidence
+            )
         if age_s <= _LINK_SHOWN_S:
-            links |= {link["family"]: link for link in window.details.get("links", ())}
-    return {
-        **to_json(status),
-        "names": {name: device_name(name) for name in sensors},
-        "last_s": last_s,
-        "scores": scores,
-        "bearing": bearing,
-        "has_heading": heading_deg is not None,
-        "links": list(links.values()),
-    }
+            links |= {link.family: link for link in window.links or ()}
+    minute.links = list(links.values())
+    return minute

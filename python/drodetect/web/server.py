@@ -1,36 +1,36 @@
 """Serves a page from a thread."""
 
-import asyncio
 import socket
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import msgspec
 import uvicorn
-from pydantic import ValidationError
-from pydantic_core import to_json
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
-from starlette.routing import BaseRoute, Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import BaseRoute
 
 from ..errors import DrodetectError, InputError
-from .access import STATIC, Guard
+from .access import Guard
 from .page_address import PageAddress
 
-_POLL_S = 0.25
-_MAX_BODY_BYTES = 32_000
+_MAX_BODY_BYTES = 200_000
+_Form = TypeVar("_Form")
 
 
 def json_response(content: object) -> Response:
-    return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
+    text = msgspec.json.encode(content, enc_hook=lambda number: number.item())
+    return Response(text, media_type="application/json")
 
 
-async def read_body(request: Request, form: type) -> Any:
+def read_query(request: Request, form: type[_Form]) -> _Form:
+    return msgspec.convert(dict(request.query_params), form, strict=False)
+
+
+async def read_body(request: Request, form: type[_Form]) -> _Form:
     # Another site's form cannot send this type.
     if not request.headers.get("content-type", "").startswith("application/json"):
         raise HTTPException(415, "Send JSON.")
@@ -39,33 +39,11 @@ async def read_body(request: Request, form: type) -> Any:
         content += piece
         if len(content) > _MAX_BODY_BYTES:
             raise HTTPException(413, "That is too long.")
-    try:
-        return msgspec.json.decode(content, type=form)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise HTTPException(400, str(error)) from error
-
-
-def page_routes(html_name: str, state: Callable[[Request], object]) -> list[BaseRoute]:
-    """The page, its files, and the state that it asks for over and over."""
-
-    async def paced_state(request: Request) -> Response:
-        # The server sets the pace because browsers slow the timers of a hidden tab.
-        if "paced" in request.query_params:
-            await asyncio.sleep(_POLL_S)
-        return json_response(await run_in_threadpool(state, request))
-
-    return [
-        Route("/", lambda _: FileResponse(STATIC / html_name)),
-        Route("/api/state", paced_state),
-        Mount("/static", StaticFiles(directory=STATIC)),
-    ]
+    return msgspec.json.decode(content, type=form)
 
 
 def _refusal(_request: Request, error: Exception) -> Response:
-    if isinstance(error, ValidationError):
-        first = error.errors()[0]
-        return PlainTextResponse(f"{'.'.join(map(str, first['loc']))}: {first['msg']}", 400)
-    return PlainTextResponse(str(error), 409)
+    return PlainTextResponse(str(error), 409 if isinstance(error, DrodetectError) else 400)
 
 
 class PageServer:
@@ -83,7 +61,8 @@ class PageServer:
             address.host, f"[{address.host}]" if ":" in address.host else address.host
         )
         self.url = f"http://{host}:{self._socket.getsockname()[1]}/"
-        handlers: dict[Any, Any] = {DrodetectError: _refusal, ValidationError: _refusal}
+        handlers: dict[Any, Any] = {DrodetectError: _refusal, msgspec.DecodeError: _refusal}
+        handlers[UnicodeError] = _refusal
         app = Guard(Starlette(routes=routes, exception_handlers=handlers), address)
         # No access log: an address may hold the token.
         config = uvicorn.Config(

@@ -1,13 +1,14 @@
-// What both pages share. Text from the server only ever becomes text nodes.
+// Helpers for the page. Text from the server only ever becomes text nodes.
 
-const LOST_AFTER_MS = 4000;
-const SENSOR_NAMES = { audio: "microphone", rf: "radio", "rf-analysis": "radio analysis" };
-export const learnSensorNames = (names) => Object.assign(SENSOR_NAMES, { ...names, ...SENSOR_NAMES });
+export const LOST_AFTER_MS = 4000;
+/** The latest answer to /api/state. */
+export const now = { names: {}, sensors: [], stations: [], alarms: [] };
 
 export const STATES = {
   drone: ["Drone", "alarm"],
   clear: ["Clear", "good"],
-  silenced: ["Silenced", "idle"],
+  possible: ["Possible drone", "warn"],
+  fault: ["Fault", "warn"],
   partly_deaf: ["Partly deaf", "warn"],
   deaf: ["Deaf", "warn"],
   starting: ["Starting", "idle"],
@@ -16,15 +17,26 @@ export const STATES = {
   empty: ["Nothing logged", "idle"],
   lost: ["Lost", "warn"],
   offline: ["Offline", "warn"],
+  name_clash: ["Name used twice", "warn"],
   no_broker: ["Broker lost", "warn"],
   unreachable: ["Connection lost", "warn"],
 };
 
 export const byId = (id) => document.getElementById(id);
-export const sensorName = (name) => SENSOR_NAMES[name] ?? name;
+export const sensorName = (name) => (Object.hasOwn(now.names, name) ? now.names[name] : name.replaceAll("-", " "));
+export const sensorNames = (names) => names.map(sensorName).join(" and ");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const compassText = (degrees) => `${String(Math.round(degrees) % 360).padStart(3, "0")}°`;
+export const positionText = (latitude, longitude) => `${latitude.toFixed(5)}, ${longitude.toFixed(5)}`;
+
+const POINTS = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"];
+export const directionText = (degrees) =>
+  `to the ${POINTS[Math.round(((degrees + 720) % 360) / 45) % 8]} (${compassText((degrees + 720) % 360)})`;
+
+export function nameList(names) {
+  return names.slice(0, 4).join(", ") + (names.length > 4 ? ` and ${names.length - 4} more` : "");
+}
 
 const TIME = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const formatter = (options) => {
@@ -45,7 +57,7 @@ function fill(node, attributes, children) {
     if (name.startsWith("on")) node[name] = value;
     else node.setAttribute(name, value);
   }
-  node.append(...children.flat().filter(Boolean));
+  node.append(...children.flat(2).filter(Boolean));
   return node;
 }
 export const html = (tag, attributes, ...children) =>
@@ -70,13 +82,40 @@ export function show(node, data, build = (text) => text) {
   node.replaceChildren(...[build(data)].flat().filter(Boolean));
 }
 
-export function showBanner(state, explanation, isLive) {
-  const [headline, tone] = STATES[state];
-  byId("banner").dataset.tone = tone;
-  show(byId("headline"), headline);
-  show(byId("explanation"), explanation);
-  document.body.classList.toggle("stale", !isLive);
-  document.title = `${headline} · drodetect`;
+/** Shows `data` in the list of that id, and hides the list's panel while it is empty. */
+export function showPanel(id, data, build) {
+  byId(`${id}-panel`).hidden = !data?.length;
+  show(byId(id), data ?? [], (items) => items.map(build));
+}
+
+/** Makes a change without moving the card that is in use, or else the first one in view. */
+export function keepingPlace(change) {
+  const isInView = (node) => node.getBoundingClientRect().top < innerHeight && node.getBoundingClientRect().bottom > 0;
+  const cards = [...document.querySelectorAll(".event")].filter(isInView);
+  const card = cards.find((node) => node.matches(":hover, :focus-within")) ?? (scrollY > 0 && cards[0]);
+  const edge = () => card.lastChild.getBoundingClientRect().top;
+  const before = card && edge();
+  change();
+  if (card?.isConnected && edge() !== before) scrollBy(0, edge() - before);
+}
+
+export function droneLines({ sighting: said, friendly, distant, distance_m: distanceM, borne_out_by: witnesses }) {
+  const has = (key) => said[key] != null;
+  const kind = said.model ?? said.maker ?? "Unknown drone";
+  const place = [
+    has("latitude_deg") && has("longitude_deg") && positionText(said.latitude_deg, said.longitude_deg),
+    said.airborne === false ? "on the ground" : has("height_m") && `${Math.round(said.height_m)} m up`,
+    !now.is_hub && distanceM != null && `${Math.round(distanceM)} m away`,
+  ].filter(Boolean).join(", ");
+  return html("div", { class: "drone" },
+    html("div", { class: "row", "data-tone": friendly || distant ? "good" : "alarm" }, html("span", { class: "dot" }),
+      html("b", {}, kind), said.serial && html("span", {}, said.serial),
+      tags({ friendly, distant, encrypted: said.encrypted, emergency: said.emergency })),
+    place && quiet(capital(place)),
+    has("operator_latitude_deg") && has("operator_longitude_deg") &&
+      quiet(`Pilot at ${positionText(said.operator_latitude_deg, said.operator_longitude_deg)}`),
+    said.description && quiet(`It says: “${said.description}”`),
+    quiet(witnesses?.length ? `Borne out by the ${sensorNames(witnesses)}` : "Its own claim; no other sensor bears it out"));
 }
 
 export async function request(url, body) {
@@ -87,26 +126,13 @@ export async function request(url, body) {
   return body ? null : response.json();
 }
 
-/** Asks for the state for ever. Any failure, of the network or of drawing, replaces the banner. */
-export async function follow(query, render) {
-  let heardMs = null;
-  const showLost = (cause = "") => {
-    const since = heardMs ? `Nothing heard since ${timeText(heardMs / 1000)}. ` : "";
-    showBanner("unreachable", `${since}A drone would not be shown. ${cause}`, false);
-  };
-  // A device that wakes from sleep still shows its old picture, with no request failing.
-  const checkAge = () => heardMs && Date.now() - heardMs > LOST_AFTER_MS && showLost();
-  document.addEventListener("visibilitychange", checkAge);
-  setInterval(checkAge, 1000);
-  for (;;) {
-    try {
-      const state = await request(`/api/state?${heardMs ? "paced&" : ""}${query()}`);
-      show(byId("clock"), clockText(state.now_utc));
-      render(state);
-      heardMs = Date.now();
-    } catch (error) {
-      showLost(error.cause === "refused" ? error.message : "");
-      await new Promise((resume) => setTimeout(resume, 1000));
-    }
-  }
-}
+/** The page's place, which is kept in its address. */
+export const address = {
+  get: (key) => new URLSearchParams(location.search).get(key) ?? "",
+  set(changes) {
+    const query = new URLSearchParams(location.search);
+    for (const [key, value] of Object.entries(changes)) value ? query.set(key, value) : query.delete(key);
+    history.pushState(null, "", `${query}` ? `?${query}` : location.pathname);
+    dispatchEvent(new PopStateEvent("popstate"));
+  },
+};

@@ -1,8 +1,8 @@
 // The last minute on one time axis: spectrogram, waterfall and scores.
 
-import { byId, html, show } from "./common.js";
+import { byId, capital, html, now, sensorName, show, timeText } from "./common.js";
 
-export const SHOWN_S = 60;
+const SHOWN_S = 60;
 const PIXELS_PER_S = 8;
 const HEIGHT = 256;
 const LONGEST_HOLD_S = 15;
@@ -15,12 +15,17 @@ const PALETTE = Uint32Array.from({ length: 256 }, (_, level) => {
   return (255 << 24) | (blue << 16) | (green << 8) | red;
 });
 
-export class Spectrogram {
+class Spectrogram {
   columns = [];
 
-  /** Colours span `rangeDb` upwards from the level that `floorShare` of the picture is below. */
-  constructor(sensor, floorShare, rangeDb) {
-    Object.assign(this, { sensor, floorShare, rangeSteps: rangeDb * 1.5 });
+  /** Colours span `rangeSteps` upwards from the level that `floorShare` of the picture is below. */
+  constructor({ sensor, is_iq: isIq }) {
+    Object.assign(this, { isIq, floorShare: isIq ? 0.3 : 0.2, rangeSteps: isIq ? 45 : 68 });
+    this.canvas = html("canvas", { id: `spectrum-${sensor}`, "aria-label": "Spectrogram" });
+    [this.scale, this.unit] = [html("div", { class: "scale" }), html("span", { class: "quiet push" })];
+    const panel = html("div", { class: "stack panel" }, html("div", { class: "row" }, html("h2", {}, capital(sensorName(sensor))), this.unit),
+      html("div", { class: "plot" }, this.scale, this.canvas));
+    isIq ? byId("spectra").append(panel) : byId("spectra").prepend(panel);
   }
 
   add(column) {
@@ -41,7 +46,7 @@ export class Spectrogram {
   draw(nowS) {
     this.columns = this.columns.filter((column) => column.time_s > nowS - SHOWN_S - LONGEST_HOLD_S);
     const tunings = [...new Map(this.columns.map((c) => [c.low_hz, c])).values()].sort((a, b) => a.low_hz - b.low_hz);
-    const canvas = byId(this.sensor);
+    const { canvas } = this;
     const width = SHOWN_S * PIXELS_PER_S;
     const image = new ImageData(width, HEIGHT);
     const pixels = new Uint32Array(image.data.buffer);
@@ -75,16 +80,17 @@ export class Spectrogram {
     const middle = tunings[Math.floor(tunings.length / 2)];
     const middleHz = tunings.length % 2 ? (middle.low_hz + middle.high_hz) / 2 : middle.low_hz;
     const edgesHz = [tunings.at(-1).high_hz, middleHz, tunings[0].low_hz];
-    const text = (hz) => (this.sensor === "audio" ? `${Math.round(hz / 1e3)} kHz` : `${Math.round(hz / 1e6)}`);
-    byId(`${this.sensor}-panel`).hidden = false;
-    show(byId(`${this.sensor}-scale`), edgesHz.map(text), (texts) => texts.map((t) => html("span", {}, t)));
-    if (this.sensor === "audio") return;
+    const text = (hz) => `${Math.round(hz / (this.isIq ? 1e6 : 1e3))}`;
+    show(this.scale, edgesHz.map(text), (texts) => texts.map((t) => html("span", {}, t)));
     const scan = tunings.length > 1 ? `, ${tunings.length} tunings of a scan` : "";
-    show(byId("rf-span"), middleHz === 0 ? "MHz from the tuning" : `MHz${scan}`);
+    show(this.unit, !this.isIq ? "kHz" : middleHz === 0 ? "MHz from the tuning" : `MHz${scan}`);
   }
 }
 
-export function drawScores(scores, event, nowS) {
+/** The table of sensors gives the order of the colours. Fusion's own score is not in it. */
+const colourOf = (sensor) => (now.sensors.includes(sensor) ? `sensor-${now.sensors.indexOf(sensor) % 4}` : "text");
+
+function drawScores(scores, event, nowS) {
   const canvas = byId("scores");
   const { clientWidth: width, clientHeight: height } = canvas;
   [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
@@ -101,17 +107,45 @@ export function drawScores(scores, event, nowS) {
   }
   pen.fillStyle = colour("quiet");
   for (let x = 0; x < width; x += 8) pen.fillRect(x, height / 2, 4, 1);
-  for (const sensor of ["fused", "rf", "audio"]) {
+  for (const sensor of Object.keys(scores).sort((a, b) => now.sensors.indexOf(a) - now.sensors.indexOf(b))) {
     pen.beginPath();
     let previousS = -Infinity;
-    for (const [timeS, margin] of scores[sensor] ?? []) {
+    for (const [timeS, margin] of scores[sensor]) {
       if (timeS - previousS > 5) pen.moveTo(across(timeS) - 1, down(margin)); // A gap stays a gap.
       pen.lineTo(across(timeS), down(margin));
       previousS = timeS;
     }
-    pen.strokeStyle = colour(sensor === "fused" ? "text" : sensor);
-    pen.lineWidth = sensor === "fused" ? 1 : 2;
+    pen.strokeStyle = colour(colourOf(sensor));
+    pen.lineWidth = colourOf(sensor) === "text" ? 1 : 2;
     pen.lineJoin = "round";
     pen.stroke();
   }
+}
+
+const spectrograms = new Map();
+let runId = null;
+let newestColumnS = 0;
+export let columnCount = 0;
+
+export function showPlots(station, { columns, column_count: count, scores, last_s: lastS }) {
+  if (runId !== station.run_id) {
+    // Columns are numbered within a run, so this answer may have skipped some of a new one.
+    const wasFollowing = columnCount > 0;
+    [runId, columnCount, newestColumnS] = [station.run_id, 0, 0];
+    for (const spectrogram of spectrograms.values()) spectrogram.columns = [];
+    if (wasFollowing) return;
+  }
+  columnCount = count;
+  for (const column of columns) {
+    if (!spectrograms.has(column.sensor)) spectrograms.set(column.sensor, new Spectrogram(column));
+    spectrograms.get(column.sensor).add(column);
+    newestColumnS = Math.max(newestColumnS, column.time_s);
+  }
+  const nowS = Math.max(lastS, newestColumnS);
+  if (columns.length) for (const spectrogram of spectrograms.values()) spectrogram.draw(nowS);
+  drawScores(scores, station.status?.event, nowS);
+  show(byId("keys"), Object.keys(scores).sort(), (names) =>
+    names.map((name) => html("span", { class: `key ${colourOf(name)}` }, sensorName(name))));
+  const ticks = [3, 2, 1, 0].map((thirds) => timeText(station.zero_utc + nowS - (thirds * SHOWN_S) / 3));
+  show(byId("axis"), ticks, () => ticks.map((tick) => html("span", {}, tick)));
 }
