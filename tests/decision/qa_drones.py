@@ -80,6 +80,15 @@ def test_a_harmless_drone_is_shown_and_does_not_alarm(fields, rule):
     assert events(records) == [] and shown(records)[0].sighting.serial == OURS
 
 
+def test_a_broadcast_without_a_position_leaves_a_distant_drone_where_it_was():
+    def heard(t):
+        return [seen(t, north_m=900) if t % 8 < 1 else Sighting("rf", t, "remote-id", OURS)]
+
+    records = flight(heard, max_distance_m=500)
+    assert events(records) == [] and shown(records)[0].distance_m == 900
+    assert sum(isinstance(r, Sighting) and r.latitude_deg is not None for r in records) == 4
+
+
 def test_a_drone_that_never_gives_its_serial_number_alarms_after_a_wait():
     assert len(events(flight(lambda t: [seen(t, None, sender="a")], **FRIENDLY))) == 1
     brief = flight(lambda t: [seen(t, None, sender="a")], seconds=1, **FRIENDLY)

@@ -14,6 +14,8 @@ IDENTIFY_S = 10.0
 """How long a scan may need to read a drone's serial number and position."""
 EARSHOT_M = 300.0
 _PRESENT_S = 10.0
+_PLACED_FOR_S = 30.0
+_POSITION = ("latitude_deg", "longitude_deg", "height_m", "airborne")
 _FORGET_S = 60.0
 _MOST_TRACKS = 256
 _SAME_BEARING_DEG = 30.0
@@ -51,6 +53,8 @@ class _Track:
     number: int
     first_s: float
     latest: Sighting
+    """With the last position that it gave, since not every broadcast has one."""
+    placed_s: float = -math.inf
     serials: set[str] = field(default_factory=set)
     senders: set[str] = field(default_factory=set)
     borne_out_by: set[str] = field(default_factory=set)
@@ -75,12 +79,17 @@ class DroneTracker:
         if not self._rule.pilots:
             sighting = replace(sighting, **dict.fromkeys(PERSONAL_FIELDS))
         track = self._track_of(sighting)
-        track.latest = replace(sighting, track=track.number)
+        before, sighting = track.latest, replace(sighting, track=track.number)
+        track.latest = sighting
+        if sighting.latitude_deg is not None:
+            track.placed_s = sighting.time_s
+        elif sighting.time_s - track.placed_s < _PLACED_FOR_S:
+            track.latest = replace(sighting, **{name: getattr(before, name) for name in _POSITION})
         track.serials.update(filter(None, [sighting.serial]))
         track.senders.update(filter(None, [sighting.sender]) if len(track.senders) < 8 else ())
         self._tracks[track.number] = self._tracks.pop(track.number, track)  # Newest last.
         self._news.add(track.number)
-        return track.latest
+        return sighting
 
     def present(self, time_s: float) -> list[Drone]:
         """The drones that have been heard from lately."""
@@ -153,7 +162,7 @@ class DroneTracker:
             self._news.discard(track.number)
         claims = [track for track in self._tracks.values() if _is_named(track, sighting)]
         for track in claims:
-            if _is_in_reach(track.latest, sighting):
+            if _is_in_reach(track, sighting):
                 return track
         self._count += 1
         return _Track(self._count, sighting.time_s, sighting, is_double=bool(claims))
@@ -211,9 +220,9 @@ def _is_in_earshot(drone: Drone) -> bool:
     return (drone.distance_m or 0.0) <= EARSHOT_M
 
 
-def _is_in_reach(before: Sighting, after: Sighting) -> bool:
-    reach_m = _POSITION_ERROR_M + _TOP_SPEED_M_S * abs(after.time_s - before.time_s)
-    return abs(_between_m(before, after) or 0.0) <= reach_m
+def _is_in_reach(track: _Track, sighting: Sighting) -> bool:
+    reach_m = _POSITION_ERROR_M + _TOP_SPEED_M_S * abs(sighting.time_s - track.placed_s)
+    return abs(_between_m(track.latest, sighting) or 0.0) <= reach_m
 
 
 def _is_named(track: _Track, sighting: Sighting) -> bool:
