@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pmt
@@ -29,16 +29,18 @@ def feature_length(model: str | Path) -> int:
 
 
 class _FrontEndBlock(WindowStream):
+    _usual_model: ClassVar[str]
+
     def __init__(
         self,
         sample_rate: float,
-        model: str | Path,
-        channels: int,
-        channel: int,
-        array: ArrayChoice,
-        frames: bool,
+        model: str | Path = "",
+        channels: int = 1,
+        channel: int = -1,
+        array: ArrayChoice = None,
+        frames: bool = False,
     ) -> None:
-        front_end = front_end_of(loaded := load_model(model or "default", sensor="audio"))
+        front_end = front_end_of(loaded := load_model(model or self._usual_model, sensor="audio"))
         if (block := block_for(front_end)) is not type(self):
             raise InputError(f"{model}: this model's front end is the block {block.__name__}")
         order = channel_order(channels, None if channel < 0 else channel, array_of(array))
@@ -55,31 +57,13 @@ class mfcc(_FrontEndBlock):
     each frame's coefficients in turn, for a raster sink.
     """
 
-    def __init__(
-        self,
-        sample_rate: float,
-        model: str | Path = "mfcc-svm",
-        channels: int = 1,
-        channel: int = -1,
-        array: ArrayChoice = None,
-        frames: bool = False,
-    ) -> None:
-        super().__init__(sample_rate, model, channels, channel, array, frames)
+    _usual_model = "mfcc-svm"
 
 
 class rotor_lines(_FrontEndBlock):
     """As `mfcc`, for the default model and those made from it. `frames` gives the line spectrum."""
 
-    def __init__(
-        self,
-        sample_rate: float,
-        model: str | Path = "default",
-        channels: int = 1,
-        channel: int = -1,
-        array: ArrayChoice = None,
-        frames: bool = False,
-    ) -> None:
-        super().__init__(sample_rate, model, channels, channel, array, frames)
+    _usual_model = "default"
 
 
 def block_for(front_end: FrontEnd) -> type[mfcc | rotor_lines]:
