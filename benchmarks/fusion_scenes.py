@@ -24,7 +24,7 @@ from rf_scenes import link_windows
 
 RATE_HZ = 16000
 VISIT_S, QUIET_S = 12, 45
-LINKS, QUIET_SITES, VISITS = 32, 4, 480
+LINKS, QUIET_SITES, VISITS = 24, 3, 240
 """In each half."""
 LINK_SNR_DB = np.linspace(-10, 15, LINKS)
 SOUND_BELOW_LINK_DB, SOUND_SPREAD_DB = 5, 5

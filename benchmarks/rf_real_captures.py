@@ -40,8 +40,23 @@ def main(data):
         )
         for snr_db in (0, 10, 20, 35):
             for version in (signal, np.resize(signal, 500_000)):
-                results += trials(version, width_hz, snr_db, 3)
+                results += trials(version, width_hz, snr_db, 1)
     print(f"other captures, once and looped: a link in {sum(map(bool, results))} of {len(results)}")
+    results = []
+    for name in ("lte", "v2x-qc9150", "v2x-cmw500"):
+        signal, width_hz = rf.real_cellular(data, name)
+        for seed, snr_db in enumerate((-5, 0, 5, 10, 20, 35), 1000):
+            offset_hz = np.random.default_rng(seed).uniform(-5e6, 5e6)
+            other = (
+                rf.gated(signal, 3.5e-3, 5e-3)
+                if name == "lte"
+                else rf.on_subframes(signal, 0.1, 100, spread_hz=2e6, seed=seed)
+            )
+            for version in (signal, other):
+                results += rf.links_by_tuning(
+                    rf.received(version, width_hz, snr_db, offset_hz=offset_hz, seed=seed)
+                )
+    print(f"cellular, at three tunings: a link in {sum(map(bool, results))} of {len(results)}")
 
 
 if __name__ == "__main__":

@@ -56,7 +56,10 @@ def train_fusion(
         rf = _kept("rf", item, rf_identities, rf_model, rf_site)
         if not audio or not rf:
             raise InputError(f"{item.path}: too short to score")
-        return Trial(audio + rf, item.visits(max(audio[-1].end_s, rf[-1].end_s)))
+        labelled = [w for w in audio + rf if item.is_labelled((w.start_s + w.end_s) / 2)]
+        if not labelled:
+            raise InputError(f"{item.path}: its labelled spans hold no window")
+        return Trial(labelled, item.visits(max(audio[-1].end_s, rf[-1].end_s)))
 
     trials = [trial(item) for item in track(items, "Scoring")]
     before = Outcome.of(trials, FusionRule())
