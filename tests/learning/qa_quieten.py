@@ -13,6 +13,7 @@ from gnuradio.drodetect.assets import DEFAULT_AUDIO_MODEL
 from gnuradio.drodetect.decision.model import load_model
 from gnuradio.drodetect.decision.quietened import SiteModelFollower, read_quietened, site_model_path
 from gnuradio.drodetect.learning.adapt import quieten
+from gnuradio.drodetect.learning.adapt.excerpts import ScoredWindows
 from gnuradio.drodetect.simulation.rotors import Airframe
 from gnuradio.drodetect.store.log_reader import LogReader
 from support_devices import pulse, wait_for  # noqa: F401
@@ -67,6 +68,10 @@ def test_the_sound_stays_quiet_when_it_returns_until_that_is_undone(site, caplog
     first = path.read_bytes()
     run("quieten", ids[1], "--log", log)
     assert [sound.event_id for sound in read_quietened(path).sounds] == ids[:2]
+    corrections = [quieten._correction(sound) for sound in read_quietened(path).sounds]
+    plain = ScoredWindows(None, base.scores(features), base.outputs(features)["embedding"])
+    expected = quieten.quietened_scores(plain, corrections)
+    np.testing.assert_allclose(follower.current().scores(features), expected, atol=0.01)
     run("quieten", ids[1], "--undo", "--log", log)
     assert path.read_bytes() == first
     assert "No sound" in run("quieten", ids[0], "--undo", "--log", log).stdout

@@ -15,6 +15,7 @@ from onnx import helper, numpy_helper
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
+from ...decision.model import Model
 from .excerpts import ScoredWindows
 
 _MARGIN = 2.0
@@ -33,49 +34,50 @@ class Correction:
     centres: NDArray[np.float32]
     heights: NDArray[np.float64]
     radius_squared: float
-    ceiling: float = math.inf
-    """The most that it adds to a score."""
 
     def scores(self, scored: ScoredWindows) -> NDArray[np.float64]:
         if not (len(scored) and len(self.centres)):
             return scored.scores
         bumps = _bumps(scored.embeddings, self.centres, self.radius_squared)
-        return scored.scores + np.minimum(bumps @ self.heights, self.ceiling)
+        return scored.scores + bumps @ self.heights
 
-    def added_to(self, graph: bytes, slope: float) -> bytes:
-        """The ONNX graph with this added to its `score`, which the model multiplies by `slope`."""
-        if not len(self.centres):
-            return graph
-        model = onnx.load_from_string(graph)
-        prefix = f"site{len(model.graph.node)}/"  # A site's model may be adapted again.
-        for node in model.graph.node:
-            node.output[:] = [
-                prefix + "before" if name == "score" else name for name in node.output
-            ]
-        constants = {
-            "cross": 2 * self.centres.T / self.radius_squared,
-            "own": np.full(self.centres.T.shape, -1 / self.radius_squared),
-            "offset": -np.square(self.centres).sum(axis=1) / self.radius_squared,
-            "heights": self.heights / slope,
-            "ceiling": np.array(self.ceiling / slope),
+
+def corrected_graph(
+    model: Model, corrections: Sequence[Correction], ceiling: float = math.inf
+) -> bytes:
+    """The model's ONNX graph, with the lowest of these and `ceiling` added to its score."""
+    if not (corrections := [own for own in corrections if len(own.centres)]):
+        return model.path.read_bytes()
+    proto, slope = onnx.load_from_string(model.path.read_bytes()), model.info.slope
+    prefix = f"site{len(proto.graph.node)}/"  # A site's model may be adapted again.
+    for node in proto.graph.node:
+        node.output[:] = [prefix + "before" if name == "score" else name for name in node.output]
+    constants = {"ceiling": np.array(ceiling / slope)}
+    nodes = [("Mul", ["embedding", "embedding"], "squares")]
+    for n, own in enumerate(corrections):
+        constants |= {
+            f"cross{n}": 2 * own.centres.T / own.radius_squared,
+            f"own{n}": np.full(own.centres.T.shape, -1 / own.radius_squared),
+            f"offset{n}": -np.square(own.centres).sum(axis=1) / own.radius_squared,
+            f"heights{n}": own.heights / slope,
         }
-        for name, value in constants.items():
-            tensor = numpy_helper.from_array(value.astype(np.float32), prefix + name)
-            model.graph.initializer.append(tensor)
-        for operator, inputs, output in (
-            ("Mul", ["embedding", "embedding"], "squares"),
-            ("Gemm", ["embedding", "cross", "offset"], "partial"),
-            ("Gemm", ["squares", "own", "partial"], "exponents"),
-            ("Exp", ["exponents"], "bumps"),
-            ("MatMul", ["bumps", "heights"], "sum"),
-            ("Min", ["sum", "ceiling"], "correction"),
-            ("Add", ["before", "correction"], "score"),
-        ):
-            *sources, target = (
-                n if n in ("embedding", "score") else prefix + n for n in (*inputs, output)
-            )
-            model.graph.node.append(helper.make_node(operator, sources, [target]))
-        return bytes(model.SerializeToString())
+        nodes += [
+            ("Gemm", ["embedding", f"cross{n}", f"offset{n}"], f"partial{n}"),
+            ("Gemm", ["squares", f"own{n}", f"partial{n}"], f"exponents{n}"),
+            ("Exp", [f"exponents{n}"], f"bumps{n}"),
+            ("MatMul", [f"bumps{n}", f"heights{n}"], f"sum{n}"),
+        ]
+    nodes.append(("Min", ["ceiling", *(f"sum{n}" for n in range(len(corrections)))], "correction"))
+    nodes.append(("Add", ["before", "correction"], "score"))
+    for name, value in constants.items():
+        tensor = numpy_helper.from_array(value.astype(np.float32), prefix + name)
+        proto.graph.initializer.append(tensor)
+    for operator, inputs, output in nodes:
+        *sources, target = (
+            name if name in ("embedding", "score") else prefix + name for name in (*inputs, output)
+        )
+        proto.graph.node.append(helper.make_node(operator, sources, [target]))
+    return bytes(proto.SerializeToString())
 
 
 def fit_correction(

@@ -24,7 +24,7 @@ from ...decision.quietened import (
 from ...errors import InputError
 from ...simulation.acoustics import Sound, shaped_noise
 from ...store.log_reader import LogReader, MarkedAlarm
-from .correction import Correction, fit_correction
+from .correction import Correction, corrected_graph, fit_correction
 from .excerpts import Excerpt, ExcerptScorer, ScoredWindows, join
 
 LEAST_KEPT = 0.8
@@ -135,15 +135,10 @@ def fit_quietening(
     false: Sequence[Excerpt] = (),
     seed: int = 0,
 ) -> tuple[Correction, Outcome]:
-    """The correction that goes on top of the `earlier` ones."""
+    """The sound's own correction, and what it changes beside the `earlier` ones."""
     scorer, rng = ExcerptScorer(model, seed), np.random.default_rng(seed)
 
-    def now(windows: ScoredWindows) -> ScoredWindows:
-        for correction in earlier:
-            windows = replace(windows, scores=correction.scores(windows))
-        return windows
-
-    own, sounds = now(scorer.score([alarm])), scorer.sounds([alarm])
+    own, sounds = scorer.score([alarm]), scorer.sounds([alarm])
     if not own.embeddings.size:
         cause = "gives no embedding to tell sounds apart by" if sounds else "has nothing to score"
         raise InputError(f"{model.path}: {cause}")
@@ -161,37 +156,43 @@ def fit_quietening(
         scorer.mix(background, _at_speed(rng, sound), _VARIANT_SNR_DB)
         for sound, background in zip(some(sounds, _VARIANTS), some(quiet, _VARIANTS), strict=True)
     ]
-    flown = [now(scorer.score([excerpt])) for excerpt in true]
+    flown = [scorer.score([excerpt]) for excerpt in true]
     correction = fit_correction(
-        [own, now(scorer.score_sounds(variants))],
+        [own, scorer.score_sounds(variants)],
         join([]),
-        join([now(drones(quiet, _DRONES)), now(drones(sounds, _DRONES // 2)), *flown]),
+        join([drones(quiet, _DRONES), drones(sounds, _DRONES // 2), *flown]),
         join([]),
         threshold,
         _MOST_CENTRES,
     )
-    correction = replace(correction, ceiling=0.0)  # Quietening one sound must not raise another.
 
     def both(windows: ScoredWindows) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        return windows.scores, correction.scores(windows)
+        return quietened_scores(windows, earlier), quietened_scores(windows, [*earlier, correction])
 
     def raised(alarms: Sequence[ScoredWindows]) -> tuple[int, int]:
         pairs = [[w.alarms(s, threshold) > 0 for s in both(w)] for w in alarms if len(w)]
         return sum(was for was, _ in pairs), sum(was and stays for was, stays in pairs)
 
     def shares(windows: ScoredWindows) -> tuple[float, float]:
-        was, stays = (float(np.mean(scores >= threshold)) for scores in both(now(windows)))
+        was, stays = (float(np.mean(scores >= threshold)) for scores in both(windows))
         return was, stays
 
     unheard = drones(quiet, _DRONES)
     return correction, Outcome(
         alarms=raised([own]),
-        other_false=raised([now(scorer.score([excerpt])) for excerpt in false]),
+        other_false=raised([scorer.score([excerpt]) for excerpt in false]),
         marked_true=raised(flown),
         in_quiet=shares(unheard),
         over_sound=shares(drones(sounds, _DRONES // 2)),
         plain_in_quiet=float(np.mean(unheard.scores >= threshold)),
     )
+
+
+def quietened_scores(
+    windows: ScoredWindows, corrections: Sequence[Correction]
+) -> NDArray[np.float64]:
+    """Only the strongest counts: the faint edges of many, added up, would cover every drone."""
+    return np.minimum.reduce([windows.scores, *(own.scores(windows) for own in corrections)])
 
 
 def _require_affordable(event_id: str, outcome: Outcome) -> None:
@@ -233,9 +234,7 @@ def _recorded_base(quietened: Quietened) -> Model | None:
 
 
 def _write(base: Model, sounds: list[QuietenedSound], path: Path) -> None:
-    graph = base.path.read_bytes()
-    for sound in sounds:
-        graph = _correction(sound).added_to(graph, base.info.slope)
+    graph = corrected_graph(base, list(map(_correction, sounds)), ceiling=0.0)
     record = asdict(Quietened(str(base.path), digest_of(base.identity), sounds))
     save_model(
         graph, replace(base.info, training={**base.info.training, TRAINING_KEY: record}), path
@@ -244,7 +243,7 @@ def _write(base: Model, sounds: list[QuietenedSound], path: Path) -> None:
 
 def _correction(sound: QuietenedSound) -> Correction:
     centres, heights = np.array(sound.centres, np.float32), np.array(sound.heights)
-    return Correction(centres, heights, sound.radius_squared, ceiling=0.0)
+    return Correction(centres, heights, sound.radius_squared)
 
 
 def _excerpt(alarm: MarkedAlarm) -> Excerpt:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...decision.model import Model, save_model
 from ...errors import InputError
 from ..evaluation.metrics import most_per_hour, ratio
-from .correction import Correction, fit_correction
+from .correction import Correction, corrected_graph, fit_correction
 from .excerpts import Excerpt, ExcerptScorer, ScoredWindows
 
 LEAST_SITE_S = 10
@@ -118,7 +118,7 @@ def adapt(
     training = {**model.info.training, "site": record}
     # The model's own table of false alarms was measured elsewhere, and without the correction.
     info = replace(model.info, threshold=threshold, false_alarms=[], training=training)
-    save_model(correction.added_to(model.path.read_bytes(), info.slope), info, out)
+    save_model(corrected_graph(model, [correction]), info, out)
     return Adaptation(
         before=kept.performance(usual),
         after=kept.performance(threshold, correction),
