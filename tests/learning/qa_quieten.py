@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 
-import httpx
 import numpy as np
 import pytest
 import soundfile
@@ -16,7 +15,9 @@ from gnuradio.drodetect.learning.adapt import quieten
 from gnuradio.drodetect.learning.adapt.excerpts import ScoredWindows
 from gnuradio.drodetect.simulation.rotors import Airframe
 from gnuradio.drodetect.store.log_reader import LogReader
-from support_devices import pulse, wait_for  # noqa: F401
+from playwright.sync_api import expect
+from support_browser import browser, page  # noqa: F401
+from support_devices import pulse  # noqa: F401
 from support_learning import FANS, RATE, run, site_sound
 from support_station import Monitor
 
@@ -101,32 +102,27 @@ def test_a_sound_is_never_quietened_at_the_price_of_an_alarm_marked_true(site):
         assert events(same_sound, site_model_path(log))
 
 
-def test_a_running_station_is_quietened_from_its_page_and_stays_so(tmp_path, pulse):  # noqa: F811
+def test_a_station_is_quietened_from_its_page_and_stays_so(tmp_path, pulse, page):  # noqa: F811
     pulse.sound = np.tile(site_sound(20, 0, FANS)[:, None] * 32767, 6).astype(np.int16)
     options = ["--radio=none", "--array=none", "--port=0", "--log", tmp_path / "log.sqlite"]
 
-    def page_of(monitor):
-        lines = (line for line in monitor.process.stderr if "live page" in line)
-        return httpx.Client(base_url=next(lines).split()[-1], trust_env=False)
+    def open_page(monitor):
+        page.goto(next(line for line in monitor.process.stderr if "live page" in line).split()[-1])
 
-    with Monitor(*options, stderr=subprocess.PIPE) as monitor, page_of(monitor) as page:
-        monitor.expect(type="event")
-        with LogReader(tmp_path / "log.sqlite") as log:
-            event_id = wait_for(lambda: log.latest_events(1))[0]["id"]
-            wait_for(lambda: log.evidence(event_id).get("audio"))
-        route = f"/api/events/{event_id}/quieten"
-        assert page.post(route, json={"on": True}).is_success
-        assert page.get("/api/quietened").json()["working"] == event_id
-        wait_for(lambda: not page.get("/api/quietened").json()["working"], 250)
-        state = page.get("/api/quietened").json()
-        assert state["error"] is None and "on simulated drones" in state["sounds"][0]["summary"]
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).first.click(timeout=60_000)
+
+    with Monitor(*options, stderr=subprocess.PIPE) as monitor:
+        open_page(monitor)
+        press("False alarm")
+        press("Quieten this sound")
+        expect(page.locator("#quietened")).to_contain_text("on simulated drones", timeout=250_000)
         quiet = monitor.expect(len(monitor.lines), type="window", detected=False)
         assert quiet["model"].startswith("log.site@")
 
-    with Monitor(*options, stderr=subprocess.PIPE) as monitor, page_of(monitor) as page:
+    with Monitor(*options, stderr=subprocess.PIPE) as monitor:
+        open_page(monitor)
         assert monitor.expect(type="window")["model"] == quiet["model"]
-        # Once it is marked true, it was a drone after all.
-        assert page.post(f"/api/events/{event_id}/mark", json={"mark": "true"}).is_success
+        press("Drone")  # It was one after all.
         monitor.expect(type="window", model=load_model(DEFAULT_AUDIO_MODEL).identity, detected=True)
-        assert page.post(route, json={"on": True}).is_success
-        assert "marked as a true" in wait_for(lambda: page.get("/api/quietened").json()["error"])
+        expect(page.locator("#quietened-panel")).to_be_hidden()
