@@ -47,6 +47,10 @@ def test_a_visit_with_dips_is_one_event():
     assert spans(series([-5, 1, 1, *[-5] * 6, 1, *[-1] * 20, 1, -5])) == [(1, 3, 31)]
 
 
+def test_an_event_ends_though_the_scores_never_fall_far():
+    assert spans(series([1, 1, *[-1] * 100, 1, 1])) == [(0, 2, 2), (102, 104, 104)]
+
+
 def test_visits_far_apart_are_two_events():
     assert spans(series([1, 1, *[-5] * 9, 1, 1])) == [(0, 2, 2), (11, 13, 13)]
 

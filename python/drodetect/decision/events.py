@@ -20,7 +20,9 @@ class EventRule:
     brief_margin: float = 1.0
     """A recording too brief to confirm anything needs this of all its windows."""
     sustain_margin: float = -1.5
-    """An open event is kept alive by windows above this."""
+    """An open event is kept alive by windows above this..."""
+    sustain_s: float = 60.0
+    """...for this long after its last detection, since some models never score any lower."""
     release_s: float = 8.0
     """It ends after this long without one..."""
     flight_release_s: float = 30.0
@@ -53,7 +55,8 @@ class EventTracker:
         announcements = self.pass_time(window.start_s)
         if self.open is None:
             return announcements + self._watch(window)
-        if window.margin < self._rule.sustain_margin and not window.is_possible:
+        is_recent = window.end_s - self._last_detected_s <= self._rule.sustain_s
+        if not (window.is_possible or (is_recent and window.margin >= self._rule.sustain_margin)):
             return self.pass_time(window.end_s)
         self._last_sustained_s = max(self._last_sustained_s, window.end_s)
         if window.detected:
