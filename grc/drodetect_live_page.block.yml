@@ -19,6 +19,8 @@ parameters:
   hide: part
 - {id: host, label: Host, dtype: string, default: 127.0.0.1, hide: part}
 - {id: port, label: Port, dtype: int, default: '8737'}
+- {id: site_map, label: Map, dtype: file_open, default: '', hide: part}
+- {id: map_bounds_deg, label: Map Bounds, dtype: real_vector, default: '[]', hide: part}
 
 inputs:
 # Hidden ports keep their numbers, so the first one is IQ when there is no audio.
@@ -38,7 +40,8 @@ templates:
   imports: from gnuradio import drodetect
   make: >-
     drodetect.live_page(${run}, ${log}, audio_rate=${audio_rate}, channels=${channels},
-    iq_rate=${iq_rate}, sample_format='${sample_format}', host=${host}, port=${port})
+    iq_rate=${iq_rate}, sample_format='${sample_format}', host=${host}, port=${port},
+    map=${site_map}, map_bounds_deg=${map_bounds_deg})
 
 documentation: |-
   Serves the live page at http://HOST:PORT/. Connect "in" after Event Log.
@@ -47,6 +50,8 @@ documentation: |-
   Log File: the one that Event Log writes; empty for the default. The list of events comes from it.
   Audio Rate, IQ Rate: in Hz. Each that is not 0 adds an input, audio first, for the spectrogram
   or the waterfall.
+  Map: GeoJSON of the site, or a picture with north up.
+  Map Bounds: a picture's south, west, north and east edges, in degrees.
   Host: any address but loopback needs a token in the environment variable DRODETECT_PAGE_TOKEN.
 
 file_format: 1

@@ -8,6 +8,7 @@ parameters:
 - {id: run, label: Station, dtype: raw, default: None}
 - {id: log, label: Log File, dtype: file_save, default: '', hide: part}
 - {id: home_assistant, label: Home Assistant, dtype: bool, default: 'True', hide: part}
+- {id: share_sound, label: Share Sound, dtype: bool, default: 'False', hide: part}
 - {id: ca_file, label: CA File, dtype: file_open, default: '', hide: part}
 - {id: cert_file, label: Certificate, dtype: file_open, default: '', hide: part}
 - {id: key_file, label: Key, dtype: file_open, default: '', hide: part}
@@ -23,6 +24,7 @@ templates:
   imports: from gnuradio import drodetect
   make: >-
     drodetect.mqtt_output(${url}, ${run}, ${log}, home_assistant=${home_assistant},
+    share_sound=${share_sound},
     tls=drodetect.TlsFiles(${ca_file}, ${cert_file}, ${key_file}, server_name=${server_name}))
 
 documentation: |-
@@ -33,6 +35,7 @@ documentation: |-
   variable DRODETECT_MQTT_PASSWORD, so that it is not saved with the flowgraph.
   Station: the ID of a Station block, or None for a live one called "station".
   Home Assistant: also publish discovery messages.
+  Share Sound: let a hub have the sound of events, which may hold speech.
   Log File: the one that Event Log writes; empty for the default. It holds silences, which
   "drodetect silence" and Live Page set, and alerts that are not yet delivered.
   CA File, Certificate, Key: PEM files for TLS. Empty trusts the system's authorities.

@@ -11,15 +11,14 @@ import pytest
 from conftest import ROOT
 from gnuradio.drodetect.alerts import messages
 from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.hub import hub as hub_module
-from gnuradio.drodetect.hub import presence
+from gnuradio.drodetect.hub import catch_up, presence
 from gnuradio.drodetect.hub.hub import Hub
 from gnuradio.drodetect.place import Place
 from gnuradio.drodetect.records import Drone, SensorStatus, Sighting, Status
 from gnuradio.drodetect.store import sync
 from gnuradio.drodetect.store.incidents import Search, crossed_track, find_incidents
 from gnuradio.drodetect.store.log import Log
-from gnuradio.drodetect.store.log_reader import LogReader
+from gnuradio.drodetect.store.log_reader import LogReader, Remark
 from gnuradio.drodetect.store.run import Run
 from gnuradio.drodetect.web.state import overall_state, page_state
 from hypothesis import given, settings
@@ -195,6 +194,26 @@ def test_what_is_not_clear(desk, monkeypatch):
     assert desk.state()["state"] == "lost"
 
 
+def test_an_alarm_rings_whatever_has_become_of_the_hubs_log(desk):
+    desk.hub._writer.start()
+    desk.log_path.unlink()
+    wait_for(lambda: "log" in desk.hub.snapshot().outages)
+    desk.status(run := station_run("a"), alarm())
+    state = page_state(desk.hub.snapshot(), desk.log_path)
+    assert state["state"] == "drone"
+    assert [alarm["subject"] for alarm in state["alarms"]] == [run.event_id(1), "/log"]
+
+
+def test_a_mark_at_one_station_is_the_incidents(desk):
+    a, b = station_run("a"), station_run("b", 100)
+    for run in (a, b):
+        desk.alert(run, alarm(1, 10.0, 20.0))
+    desk.incidents()
+    remarks = [Remark(b.event_id(1), "mark", time.time(), "b", "false")]
+    desk.hub._log.add_reply("b", sync.Reply("1", 0.0, 0.0, False, [], remarks, []), 0.0)
+    assert [event["mark"] for event in desk.incidents()[0]["events"]] == ["false", "false"]
+
+
 def test_two_stations_of_one_name(desk):
     one, other = station_run("a"), station_run("a", 300)
     for run in (one, other, one):
@@ -285,7 +304,7 @@ def test_a_hub_copies_the_stations_logs_and_marks_for_all(
     """Both stations are silenced, so that all of it must come from their logs, in many pieces."""
     monkeypatch.setattr(sync, "_EVENTS_A_PIECE", 2)
     monkeypatch.setattr(sync, "_FILES_SETTLE_S", 0.0)
-    monkeypatch.setattr(hub_module, "ASK_IDLE_S", 1.0)
+    monkeypatch.setattr(catch_up, "ASK_IDLE_S", 1.0)
     url = mosquitto.start().url
     with ExitStack() as stack:
         gate = MadeUpStation(tmp_path, url, "gate", (-60, 0), share_sound=True)

@@ -8,7 +8,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 from gnuradio.drodetect import live_clock
-from gnuradio.drodetect.hub import hub as hub_module
+from gnuradio.drodetect.hub import catch_up
 from gnuradio.drodetect.web.state import page_state
 from playwright.sync_api import expect
 from support_browser import LAPTOP, PHONE, browser, page  # noqa: F401
@@ -114,7 +114,7 @@ class Site:
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    monkeypatch.setattr(hub_module, "ASK_BUSY_S", 1.0)
+    monkeypatch.setattr(catch_up, "ASK_BUSY_S", 1.0)
     monkeypatch.setattr("gnuradio.drodetect.alerts.announcer.STATUS_EVERY_S", 1.0)
     with ExitStack() as stack:
         yield Site(tmp_path, stack)

@@ -20,8 +20,9 @@ from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.log_reader import LogReader
 from gnuradio.drodetect.store.run import Run
 from gnuradio.drodetect.web.columns import ColumnMaker
-from gnuradio.drodetect.web.feed import LiveFeed
+from gnuradio.drodetect.web.feed import LiveFeed, LogFeed
 from gnuradio.drodetect.web.page_address import PageAddress
+from gnuradio.drodetect.web.quietening import Quietener
 from gnuradio.drodetect.web.routes import page_routes
 from gnuradio.drodetect.web.server import PageServer
 from PIL import Image
@@ -72,7 +73,7 @@ def station(tmp_path, monkeypatch):
         closing(Script(partial(log.write, run), feed.push)) as script,
     ):
         address = PageAddress(port=0, token=TOKEN)
-        with closing(PageServer(page_routes(feed, log.path), address)) as server:
+        with closing(PageServer(page_routes(feed, log.path, audio_model=""), address)) as server:
             server.start()
             yield SimpleNamespace(
                 run=run, feed=feed, log=log, server=server, script=script, tell=script.push,
@@ -155,6 +156,18 @@ def test_an_alarm_sounds_until_anyone_acknowledges_it(page, station):
     assert notes[0].startswith("Drone alarm at") and notes[1:] == ["Down: radio"] * 2
     with LogReader(station.log.path) as log:
         assert len(log.remarks(station.run.station, 0)) == 3
+
+
+def test_a_false_alarm_can_be_quietened(page, station, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(Quietener, "_run", lambda _, *job: asked.append(job) or "too like a drone")
+    station.tell(alarm(end_s=3.0))
+    station.log.add_evidence(station.run, 1, "audio", write_sound(tmp_path / "audio.wav", 1))
+    page.goto(station.url)
+    page.get_by_text("False alarm").click()
+    page.get_by_text("Quieten this sound").click()
+    expect(page.locator("#quietened")).to_contain_text("too like a drone")
+    assert asked == [(station.run.event_id(1), True)]
 
 
 def test_a_silence_is_set_on_purpose_and_can_be_extended(page, station):
@@ -272,6 +285,27 @@ def test_a_friendly_drone_and_a_possible_one_are_shown_and_ring_no_bell(page, st
         expect(page.locator("#drones")).to_contain_text(text)
     expect(page.locator("#map .pilot")).to_be_visible()
     expect(page.locator("#acknowledge")).to_be_hidden()
+
+
+def test_a_picture_lies_under_the_map_where_its_bounds_say(page, tmp_path):
+    Image.new("RGB", (30, 20)).save(tmp_path / "site.png")
+    with Log(tmp_path / "log") as log:
+        log.begin(Run(place=Place(*PLANE.degrees(100, 50))))
+    bounds_deg = (*PLANE.degrees(0, 0), *PLANE.degrees(400, 200))
+    routes = page_routes(LogFeed(log.path), log.path, tmp_path / "site.png", bounds_deg)
+    with closing(PageServer(routes, PageAddress(port=0))) as server:
+        server.start()
+        with page.expect_response("**/api/map/picture") as fetched:
+            page.goto(server.url)
+        picture, dot = (page.locator(f"#map {s}").bounding_box() for s in ("image", ".station"))
+        scale_m = float(page.locator("#map .scale").text_content().removesuffix(" m"))
+        ruler_px = page.locator("#map .ruler").evaluate("line => line.getTotalLength()")
+    assert fetched.value.ok
+    assert picture["width"] * scale_m / ruler_px == pytest.approx(400, rel=0.01)
+    for edge, side, share in (("x", "width", 0.25), ("y", "height", 0.75)):
+        assert dot[edge] + dot[side] / 2 == pytest.approx(
+            picture[edge] + share * picture[side], abs=2
+        )
 
 
 def test_the_page_of_a_site(page, mosquitto, tmp_path):

@@ -15,7 +15,7 @@ from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.run import Run
 from gnuradio.drodetect.web.columns import ColumnMaker
-from gnuradio.drodetect.web.feed import LogFeed
+from gnuradio.drodetect.web.feed import LiveFeed, LogFeed
 from gnuradio.drodetect.web.page_address import PageAddress
 from gnuradio.drodetect.web.routes import page_routes
 from gnuradio.drodetect.web.server import PageServer
@@ -141,6 +141,15 @@ def test_a_replay_does_not_hide_the_station_nor_its_time_of_stopping(tmp_path):
         (station,) = client.get("/api/state").json()["stations"]
     assert (station["name"], station["state"]) == ("gate", "stopped")
     assert station["heard_utc"] == pytest.approx(time.time(), abs=600)
+
+
+def test_events_of_a_users_own_block_are_shown_with_no_status(monkeypatch):
+    monkeypatch.setattr("gnuradio.drodetect.web.feed.HEARTBEAT_LOST_S", 0.0)
+    feed, states = LiveFeed(Run()), []
+    for event in (alarm(), alarm(end_s=5.0)):
+        feed.push(event)
+        states.append(feed.snapshot(0).stations[0].state)
+    assert states == ["drone", "deaf"]
 
 
 def test_geojson_as_people_save_it(tmp_path):

@@ -49,7 +49,7 @@ class AlertOutput(MessageBlock):
 class mqtt_output(AlertOutput):
     """Publishes alerts and status under drodetect/<station>/.
 
-    Keywords are `username`, `password`, `tls` and `home_assistant`.
+    Keywords are `username`, `password`, `tls`, `home_assistant` and `share_sound`.
     """
 
     def __init__(self, url: str, run: Run | None = None, log: LogName = "", **options: Any) -> None:

@@ -27,15 +27,14 @@ from ..alerts.broker import TOPIC_ROOT, Broker
 from ..errors import DrodetectError, InputError
 from ..reports.lines import printable
 from ..store.run import check_station_name
-from ..store.sync import MAX_FILE_BYTES, Reply, Request
+from ..store.sync import MAX_FILE_BYTES, Reply, Request, RunCopy
 from ..web.feed import Outage, Snapshot, StationState, logged_stations
 from . import wire
+from .catch_up import CatchUp
 from .hub_log import HubLog
 from .presence import Presence
 
 MAX_STATIONS = 2000
-ASK_BUSY_S, ASK_IDLE_S, ASK_AGAIN_S = 4.0, 30.0, 20.0
-_BUSY_FOR_S = 30.0
 _WRITE_EVERY_S, _BEAT_EVERY_S, _TRIM_EVERY_S = 0.1, 1.0, 600.0
 _MOST_WAITING, _JOBS_A_COMMIT = 50_000, 2000
 _MALFORMED = (ValueError, InputError, OverflowError, RecursionError)
@@ -54,9 +53,8 @@ class Hub:
         self._stations = {last.name: Presence(last) for last in logged}
         self._retired = self._log.retired()
         self._jobs: deque[tuple[str, Callable[[], object]]] = deque(maxlen=_MOST_WAITING)
-        self._asked: dict[str, tuple[str, float, float]] = {}
-        """By station: the id of the request that is unanswered, or "", and when it was made."""
-        self._connected_s, self._remarks_utc = math.inf, time.time()
+        self._catch_up = CatchUp(self._log, self._send)
+        self._connected_s = math.inf
         self._dropped, self._last_dropped = 0, ""
         self._outages: dict[str, Outage] = {}
         self._log_problem: str | None = None
@@ -112,8 +110,9 @@ class Hub:
                 self._drop(topic, error)
 
     def _states(self) -> list[StationState]:
-        connected_s = math.inf if self._broker.problem else self._connected_s
-        return [self._stations[name].state(connected_s) for name in sorted(self._stations)]
+        if self._broker.problem:
+            self._connected_s = math.inf
+        return [self._stations[name].state(self._connected_s) for name in sorted(self._stations)]
 
     def _drop(self, topic: str, error: Exception) -> None:
         self._dropped += 1
@@ -121,8 +120,12 @@ class Hub:
 
     def _subscribe(self) -> None:
         with self._lock:
-            self._connected_s, self._asked = time.monotonic(), {}
+            self._connected_s = time.monotonic()
         self._broker.client.subscribe(f"{TOPIC_ROOT}/#", 1)
+        self._catch_up.start_again()
+
+    def _send(self, station: str, request: Request) -> None:
+        self._broker.client.publish(f"{TOPIC_ROOT}/{station}/request", msgspec.json.encode(request))
 
     def _on_message(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
         topic = message.topic.removeprefix(f"{TOPIC_ROOT}/")
@@ -134,11 +137,14 @@ class Hub:
         elif subject == "availability":
             if payload not in (b"online", b"offline"):
                 raise ValueError("neither online nor offline")
-            self._asked.pop(name, None)
+            self._catch_up.start_again(name)
             if presence := self._presence(name, retained):
                 presence.is_offline = payload == b"offline"
         elif subject == "reply":
-            self._take_reply(name, payload)
+            if len(payload) > 4 * MAX_FILE_BYTES:
+                raise ValueError("too long")
+            reply = msgspec.json.decode(payload, type=Reply)
+            self._jobs.append((name, partial(self._catch_up.take, name, reply)))
         elif subject != "request":
             for message in wire.read(name, subject, payload):
                 self._take(message, retained)
@@ -154,52 +160,43 @@ class Hub:
 
     def _take(self, message: wire.Message, retained: bool) -> None:
         name, copy = message.station, message.copy()
-        jobs: list[Callable[[], object]] = [partial(self._log.add_run, name, copy)]
-        if message.replay:
-            pass  # It is logged, and says nothing of the present.
-        elif isinstance(message, wire.BearingMessage) and name in self._stations:
+        is_live = not message.replay  # A replay is logged, and says nothing of the present.
+        if is_live and isinstance(message, wire.StatusMessage):
+            self._take_status(message, copy, retained)
+            return
+        if is_live and isinstance(message, wire.BearingMessage) and name in self._stations:
             self._stations[name].take_bearing(message)
-        elif isinstance(message, wire.StatusMessage) and (
-            presence := self._presence(name, retained)
-        ):
-            was = presence.last
-            presence.take_status(message, copy, retained=retained)
-            if not retained:
-                jobs = [partial(self._log.add_status, name, copy, message.status())]
-                presence.bear_out(self._stations.values())
-                if presence.borne_out_utc and not message.silenced:
-                    jobs.append(partial(self._log.add_borne_out, copy, presence.borne_out_utc))
-            if (was.run_id, was.state) != (presence.last.run_id, presence.last.state):
-                self._ask_soon(name)
-        self._jobs.extend((name, job) for job in jobs)
+        self._jobs.append((name, partial(self._log.add_run, name, copy)))
 
-    def _take_reply(self, name: str, payload: bytes) -> None:
-        request_id, asked_s, asked_utc = self._asked.get(name, ("", 0.0, 0.0))
-        if len(payload) > 4 * MAX_FILE_BYTES:
-            raise ValueError("too long")
-        reply = msgspec.json.decode(payload, type=Reply)
-
-        def store() -> None:
-            self._log.add_reply(name, reply, asked_utc)
-            self._asked[name] = ("", -math.inf if reply.has_more else asked_s, 0.0)
-
-        if reply.id == request_id:  # Or else it is another hub's.
-            self._jobs.append((name, store))
-
-    def _ask_soon(self, name: str) -> None:
-        if not self._asked.get(name, ("",))[0]:
-            self._asked.pop(name, None)
+    def _take_status(self, message: wire.StatusMessage, copy: RunCopy, retained: bool) -> None:
+        name, log = message.station, self._log
+        if (presence := self._presence(name, retained)) is None:
+            return
+        was = presence.last
+        presence.take_status(message, copy, retained=retained)
+        if retained:
+            self._jobs.append((name, partial(log.add_run, name, copy)))
+        else:
+            self._jobs.append((name, partial(log.add_status, name, copy, message.status())))
+            presence.bear_out(self._stations.values())
+            if presence.borne_out_utc and not message.silenced:
+                self._jobs.append((name, partial(log.add_borne_out, copy, presence.borne_out_utc)))
+        if (was.run_id, was.state) != (presence.last.run_id, presence.last.state):
+            self._catch_up.hurry(name)
 
     def _write(self) -> None:
         beat_s = trim_s = rest_s = 0.0
         while not self._closing.wait(rest_s) or (self._jobs and not self._log_problem):
             began_s, began_cpu_s = time.monotonic(), time.thread_time()
             try:
+                self._log.path.stat()  # SQLite would go on writing to a deleted file.
                 if self._jobs or began_s >= beat_s:
                     self._commit(is_beat=began_s >= beat_s)
                 if began_s >= beat_s:
                     beat_s = began_s + _BEAT_EVERY_S
-                self._ask()
+                with self._lock:
+                    online = {n: p.alarm_s for n, p in self._stations.items() if not p.is_offline}
+                self._catch_up.ask({} if self._broker.problem else online)
                 if began_s >= trim_s and not self._log.trim():
                     trim_s = began_s + _TRIM_EVERY_S
                 self._log_problem = None
@@ -224,30 +221,6 @@ class Hub:
         except (sqlite3.Error, OSError, DrodetectError):
             self._jobs.extendleft(reversed(jobs))
             raise
-
-    def _ask(self) -> None:
-        now_s, now_utc = time.monotonic(), time.time()
-        sql = "SELECT DISTINCT station FROM remarks WHERE time_utc > :since AND time_utc <= :until"
-        remarked = list(self._log.query(sql, since=self._remarks_utc, until=now_utc - 0.5))
-        self._remarks_utc = now_utc - 0.5
-        with self._lock:
-            for row in remarked:
-                self._ask_soon(row["station"])
-            due = []
-            for name, presence in self._stations.items() if not self._broker.problem else ():
-                request_id, asked_s, _ = self._asked.get(name, ("", -math.inf, 0.0))
-                every_s = ASK_BUSY_S if now_s - presence.alarm_s < _BUSY_FOR_S else ASK_IDLE_S
-                if now_s - asked_s > (ASK_AGAIN_S if request_id else every_s):
-                    due += [name] * (not presence.is_offline)
-        for name in due:
-            for row in list(self._log.query("SELECT * FROM stations WHERE name = :n", n=name)):
-                remarks = self._log.remarks(name, row["remarks_since_utc"] - 1.0)
-                request = Request(
-                    os.urandom(6).hex(), row["since_utc"], row["files_since_utc"], remarks
-                )
-                self._asked[name] = (request.id, now_s, now_utc)
-                topic = f"{TOPIC_ROOT}/{name}/request"
-                self._broker.client.publish(topic, msgspec.json.encode(request))
 
 
 def _claim(log_path: Path) -> int:

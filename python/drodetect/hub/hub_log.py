@@ -52,6 +52,7 @@ class HubLog(LogReader):
                 replay, simulated, start_utc, last_utc, last_s, written_utc, ended)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?10 - ?9, min(?10, ?11), ?7)
             ON CONFLICT (id) DO UPDATE SET start_utc = min(start_utc, ?9),
+                replay = replay OR ?7, simulated = simulated OR ?8,
                 last_utc = max(last_utc, ?10), last_s = max(last_utc, ?10) - min(start_utc, ?9),
                 written_utc = max(written_utc, min(?10, ?11)) WHERE station = ?3 RETURNING key""",
             (copy.id, copy.recording, station, place.latitude_deg, place.longitude_deg,

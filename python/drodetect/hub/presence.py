@@ -44,6 +44,7 @@ class Presence:
         """Adds to `copy` the listening that it shows, which is all there is of a 0.1.0 station."""
         now_s, status = time.monotonic(), message.status()
         age_s = time.time() - copy.last_utc
+        # A broker that is restored from its disk may have older word than ours.
         if retained and copy.last_utc < self.last.heard_utc - LOST_AFTER_S:
             return
         if copy.id != self.last.run_id:
@@ -62,7 +63,7 @@ class Presence:
             place=copy.place,
             simulated=copy.simulated,
             silenced=message.silenced,
-            heard_utc=copy.last_utc,
+            heard_utc=min(copy.last_utc, time.time()),
             zero_utc=copy.events[0].start_utc - status.event.start_s if status.event else 0.0,
             down_since_utc=self._outages.update(status),
         )

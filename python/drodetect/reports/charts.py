@@ -107,7 +107,8 @@ def history_chart(log: LogReader, sensor: Listening, since_utc: float, until_utc
         colour = _ALARM if peak["margin"] >= 0 else colour_of(sensor.sensor)
         top = 0.76 - 0.74 * _height(peak["margin"])
         shapes.append(_box(*across(start_utc, start_utc + 0.8 * step_s), top, 0.78, colour, 0.8))
-    shapes.append(_box(0, 1, 0.84, 1, _GREY, 0.25))
+    strip = (0.84, 1.0) if shapes else (0.35, 0.65)  # A hub has no scores to put above it.
+    shapes.append(_box(0, 1, *strip, _GREY, 0.25))
     for spans, colour in ((sensor.spans, _LISTENING), (sensor.degraded_spans, _DEGRADED)):
-        shapes += [_box(*across(*span), 0.84, 1, colour, 1) for span in merged(spans)]
+        shapes += [_box(*across(*span), *strip, colour, 1) for span in merged(spans)]
     return _svg(shapes)

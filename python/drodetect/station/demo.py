@@ -1,5 +1,6 @@
 """The demonstration's site model, and its scene played in real time on the live page."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -26,7 +27,7 @@ from .flowgraph import DetectorFlowgraph, DetectorOptions
 
 _TRAINING_VISITS = 3
 _TRAINING_SCENE_S = 16.0
-_PAUSE_S = 20.0
+_PAUSE_S, _MOST_BEHIND_S = 20.0, 1.0
 _BUFFER_ITEMS = 1 << 21
 
 
@@ -68,11 +69,12 @@ def play_on_page(
     place = Place(*scene.origin_deg, heading_deg=90)
     audio, iq = scene.audio, scene.iq
     played = Run("simulated scene", replay=True, simulated=True, station="demo", place=place)
+    pace = _Pace()
     microphone, radio = (
         FiniteSource(
             "scene",
             item,
-            _looped(s),
+            pace.looped(s),
             "simulated",
             buffer_items=_BUFFER_ITEMS,
         )
@@ -91,12 +93,19 @@ def play_on_page(
         run(flowgraph)
 
 
-def _looped(stream: AudioStream | IqStream) -> Iterator[Chunk]:
-    """In real time, for ever."""
-    began, clock = time.monotonic(), SampleClock(stream.sample_rate_hz)
-    for lap in count():
-        for chunk in stream.chunks():
-            if chunk.time_s is not None:
-                chunk = replace(chunk, time_s=chunk.time_s + lap * stream.duration_s)
-            time.sleep(max(0.0, began + clock.advance(chunk) - time.monotonic()))
-            yield chunk
+class _Pace:
+    """Plays streams in real time, for ever. On a slow computer, they all wait for the slowest."""
+
+    def __init__(self) -> None:
+        self._zero_s = -math.inf
+
+    def looped(self, stream: AudioStream | IqStream) -> Iterator[Chunk]:
+        clock = SampleClock(stream.sample_rate_hz)
+        for lap in count():
+            for chunk in stream.chunks():
+                if chunk.time_s is not None:
+                    chunk = replace(chunk, time_s=chunk.time_s + lap * stream.duration_s)
+                time_s = clock.advance(chunk)
+                self._zero_s = max(self._zero_s, time.monotonic() - time_s - _MOST_BEHIND_S)
+                time.sleep(max(0.0, self._zero_s + time_s - time.monotonic()))
+                yield chunk

@@ -104,7 +104,7 @@ class LiveFeed:
         self.ended = False
         self._run, self._outboxes = run, outboxes
         self._status, self._status_s = _STARTING, time.monotonic()
-        self._outages = Outages()
+        self._has_status, self._outages = False, Outages()
         self._down_since_utc: dict[str, float] = {}
         self._windows: deque[Window] = deque(maxlen=_MOST_WINDOWS)
         self._columns: deque[tuple[int, Column]] = deque(maxlen=_MOST_COLUMNS)
@@ -114,9 +114,10 @@ class LiveFeed:
     def push(self, record: Record) -> None:
         self._run.observe(record)
         with self._lock:
-            if isinstance(record, Event) and record.end_s is None:
-                # A user's own block may send events and no status.
-                record = replace(self._status, state="drone", event=record)
+            self._has_status |= isinstance(record, Status)
+            if isinstance(record, Event) and not self._has_status:  # From a user's own block.
+                is_open = record.end_s is None
+                self._status = Status(record.alarm_s, "drone", {}, record) if is_open else _STARTING
             if isinstance(record, Status):
                 self._status, self._status_s = record, time.monotonic()
                 self._down_since_utc = self._outages.update(record)
@@ -150,9 +151,10 @@ class LiveFeed:
             minute = _last_minute(station, self._windows)
             minute.columns = [column for number, column in self._columns if number > after_column]
             minute.column_count = self._column_count
+        is_open = station.state == "drone"
         if self.ended:
             station = station.missing("finished" if run.replay else "stopped")
-        elif not run.replay and age_s > HEARTBEAT_LOST_S:
+        elif age_s > HEARTBEAT_LOST_S and not run.replay and (self._has_status or not is_open):
             station = station.missing("deaf")  # Fusion has stalled.
         receivers = [
             {n: getattr(box, n) for n in ("name", "problem", "waiting", "lost", "has_delivered")}

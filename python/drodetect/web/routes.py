@@ -4,6 +4,7 @@ shares a connection.
 
 import asyncio
 import math
+import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -189,24 +190,20 @@ def _history(log: LogReader, request: Request) -> Row:
 
 def _tracks(log: LogReader, request: Request, feed: Feed) -> Row:
     """Of the incident asked for. Or else of what is in the air, or else of the latest incident."""
-    ids, drones, trail_utc = [], [], math.inf
-    if chosen := read_query(request, _Query).incident:
-        ids = [chosen]
-    else:
-        live = [(s, s.status) for s in feed.snapshot(2**62).stations if s.status]
+    ids, drones, open_ids = [read_query(request, _Query).incident], [], []
+    if not ids[0]:
+        live = [(s, s.status) for s in feed.snapshot(sys.maxsize).stations if s.status]
         drones = incidents.distinct_drones((s.run_id, status.drones) for s, status in live)
-        trail_utc = time.time() - _TRAIL_S
         open_ids = [f"{s.run_id}-{status.event.number}" for s, status in live if status.event]
         ids = list(dict.fromkeys(log.incident_ids(open_ids).values()))[:_MOST_TRACKS]
-        if not (ids or drones or open_ids):
+        if not (drones or open_ids):
             ids = [row["id"] for row in list(log.query(_LATEST))]
     shown = [incidents.incident(log, id_) for id_ in ids]
     events = [event for incident in shown for event in incident["events"]]
-    since_utc = min(
-        [trail_utc if drones else math.inf, *(e["start_utc"] - _AROUND_S for e in events)]
-    )
-    until_utc = max([(e["end_utc"] or math.inf) + _AROUND_S for e in events] or [math.inf])
-    is_live = bool(drones) or any(incident["state"] == "open" for incident in shown)
+    is_live = bool(drones or open_ids) or any(incident["state"] == "open" for incident in shown)
+    starts_utc = [event["start_utc"] - _AROUND_S for event in events]
+    since_utc = min(starts_utc, default=time.time() - _TRAIL_S)
+    until_utc = math.inf if is_live or not events else max(e["end_utc"] for e in events) + _AROUND_S
     flying = {track for known in drones for track in known.tracks}
     drones += [known for known in incidents.drones_of(events) if not known.tracks & flying]
     return {

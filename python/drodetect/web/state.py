@@ -29,7 +29,7 @@ def shown_state(station: StationState) -> str:
 
 def overall_state(states: list[str]) -> str:
     """It is clear only if every station is."""
-    if len(set(states)) < 2 and not (len(states) > 1 and {*states} & {"lost", "offline"}):
+    if len(states) < 2 or {*states} in ({"clear"}, {"starting"}):
         return states[0] if states else "empty"
     if "drone" in states:
         return "drone"
@@ -49,7 +49,7 @@ def page_state(snapshot: Snapshot, log_path: Path) -> Row:
         state = "fault"
     live = [(station.run_id, station.status) for station in stations if station.status]
     parts = {*SENSORS, *(part for _, status in live for part in status.sensors)}
-    from_log: Row = {"alarms": _alarms(snapshot, None, silenced=False)}
+    from_log: Row = {"alarms": _alarms(snapshot, None, silenced=False), "silence": None}
     # A live alarm is shown whatever has become of the log.
     with suppress(InputError), LogReader(log_path) as log:
         silence = log.current_silence()
@@ -63,9 +63,9 @@ def page_state(snapshot: Snapshot, log_path: Path) -> Row:
         "drones": [known.drone for known in distinct_drones((id_, s.drones) for id_, s in live)],
         "sensors": list(SENSORS),
         "names": {part: device_name(part) for part in parts},
-        "is_hub": False,
         **from_log,
-    } | ({"is_hub": True} if snapshot.broker else {})
+        "is_hub": bool(snapshot.broker or from_log.get("is_hub")),
+    }
 
 
 def acknowledge(log: LogReader, subjects: Iterable[str], by: str) -> None:

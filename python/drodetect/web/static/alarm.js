@@ -51,7 +51,8 @@ export function showAlarms(alarms) {
 
   const answeredUtc = Math.max(0, ...alarms.map((alarm) => alarm.acknowledged_utc ?? 0));
   const answered = answeredUtc ? `Acknowledged at ${timeText(answeredUtc)}.` : alarms.length ? failure : "";
-  show(byId("ringing"), ringing.length ? `${summary(ringing)}. Not acknowledged.` : answered);
+  const isInBanner = now.state === "drone" && isDrone && ringing.length === 1;
+  show(byId("ringing"), ringing.length ? `${isInBanner ? "" : `${summary(ringing)}. `}Not acknowledged.` : answered);
   byId("acknowledge").hidden = !ringing.length;
   const canAsk = isSecureContext && window.Notification?.permission === "default";
   byId("sound").hidden = speaker.state === "running" && !canAsk;

@@ -34,6 +34,9 @@ const POINTS = ["north", "north-east", "east", "south-east", "south", "south-wes
 export const directionText = (degrees) =>
   `to the ${POINTS[Math.round(((degrees + 720) % 360) / 45) % 8]} (${compassText((degrees + 720) % 360)})`;
 
+/** By the samples where there are any, since a replay keeps its own time. */
+export const presentUtc = () => (now.last_minute ? now.stations[0].zero_utc + now.last_minute.last_s : now.now_utc);
+
 export function nameList(names) {
   return names.slice(0, 4).join(", ") + (names.length > 4 ? ` and ${names.length - 4} more` : "");
 }

@@ -2,7 +2,7 @@
 
 import {
   address, byId, capital, dateText, directionText, droneLines, html, keepingPlace, lengthText, nameList, now, plural,
-  positionText, quiet, request, sensorName, sensorNames, show, showPanel, tags, timeText,
+  positionText, presentUtc, quiet, request, sensorName, sensorNames, show, showPanel, tags, timeText,
 } from "./common.js";
 
 const FILTERS = ["date", "mark", "sensor", "serial"];
@@ -17,7 +17,9 @@ const eventUrl = (id, part) => `/api/events/${encodeURIComponent(id)}/${part}`;
 /** The banner knows sooner than the log whether an event goes on. */
 function stateOf({ state, events }) {
   const stationOf = (event) => now.stations.find((station) => station.run_id === event.run_id);
-  if (events.some((event) => stationOf(event)?.status?.event?.number === event.number && state !== "ended")) return "open";
+  // A hub's own events, which have no sensors, are logged as ended while they go on.
+  const goesOn = (event) => stationOf(event)?.status?.event?.number === event.number && (state !== "ended" || !event.sensors.length);
+  if (events.some(goesOn)) return "open";
   return state === "interrupted" && now.is_hub && events.some((e) => e.state === state && stationOf(e)) ? "out of contact" : state;
 }
 
@@ -25,7 +27,7 @@ function heading(incident) {
   const { simulated, replay, silenced, start_utc: startUtc, end_utc: endUtc } = incident;
   const state = stateOf(incident);
   const goesOn = state === "open" || endUtc === null;
-  const length = lengthText(Math.max(0, (goesOn ? now.now_utc : endUtc) - startUtc));
+  const length = lengthText(Math.max(0, (goesOn ? presentUtc() : endUtc) - startUtc));
   return { title: dateText(incident.alarm_utc), goesOn, length: goesOn ? `now, ${length}` : length,
     flags: { simulated, replay: replay && !simulated, silenced, [state]: !["open", "ended"].includes(state) } };
 }

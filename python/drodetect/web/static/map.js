@@ -52,7 +52,7 @@ function draw({ stations, points, width, height }) {
     const middle = [0, 1].map((axis) => path.reduce((sum, point) => sum + point[axis], 0) / path.length);
     shapes.push(path.length === 1 ? svg("circle", { class: "site", transform: at(middle), r: 3 })
       : svg("polyline", { class: `site${isArea ? " area" : ""}`, points: path.map(place).join(" ") }));
-    if (name && site.shapes.length <= MOST_NAMES) shapes.push(label(middle, name, 12));
+    if (name && site.shapes.length <= MOST_NAMES) shapes.push(label(middle, name, path.length === 1 ? 12 : 0));
   }
   const gridM = roundLength(Math.min(130, width / 4) / pxPerM);
   const gridPx = gridM * pxPerM;
@@ -86,7 +86,7 @@ function draw({ stations, points, width, height }) {
       path.length && [
         svg("polyline", { class: "track", points: path.map(place).join(" ") }),
         svg("path", { class: "marker", d: "M0-10 8 8 0 4-8 8Z", transform: at(path.at(-1), said.track_deg ?? 0) }),
-        label(path.at(-1), (said.model ?? said.serial ?? "drone").slice(0, 24), -18),
+        svg("text", { class: "beside", transform: at(path.at(-1)), x: 14 }, (said.model ?? said.serial ?? "drone").slice(0, 24)),
       ],
       isPlaced(pilot) && [svg("path", { class: "marker pilot", d: "M-5-5H5V5H-5Z", transform: at(pilot) }), label(pilot, "pilot", 15)]));
   }
@@ -114,7 +114,7 @@ export function showMap() {
 
   const [past] = tracks.is_live ? [] : tracks.incidents;
   const crossed = tracks.incidents.some((incident) => incident.fixes.length);
-  show(byId("map-note"), past ? `Over: ${dateText(past.alarm_utc)}` : crossed ? "The ellipse holds the drone 95 times in 100" : "");
+  show(byId("map-note"), past ? `${past.state === "ended" ? "Over" : "Cut short"}: ${dateText(past.alarm_utc)}` : crossed ? "The ellipse holds the drone 95 times in 100" : "");
   byId("map-now").hidden = !chosen;
   const size = { width: byId("map").clientWidth, height: byId("map").clientHeight };
   show(byId("map"), [stations, tracks, zoom, size, Boolean(site)], () => draw({ stations, points, ...size }));

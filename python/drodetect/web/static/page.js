@@ -3,7 +3,7 @@
 import { showAlarms } from "./alarm.js";
 import {
   address, byId, capital, clockText, compassText, dateText, directionText, droneLines, html, keepingPlace, lengthText,
-  LOST_AFTER_MS, nameList, now, plural, quiet, request, sensorName, sensorNames, show, showPanel, stateRow, STATES,
+  LOST_AFTER_MS, nameList, now, plural, presentUtc, quiet, request, sensorName, sensorNames, show, showPanel, stateRow, STATES,
   tags, timeText,
 } from "./common.js";
 import { refreshEvents, refreshHistory } from "./events.js";
@@ -26,7 +26,7 @@ function explainStation({ state, status, name, heard_utc: heardUtc, zero_utc: ze
       if (!event) return "Detected while alerts are silenced.";
       const startUtc = zeroUtc + event.start_s;
       const where = direction?.bearing_deg != null ? `, ${directionText(direction.bearing_deg)}` : "";
-      const lengthS = (now.last_minute ? zeroUtc + now.last_minute.last_s : now.now_utc) - startUtc;
+      const lengthS = presentUtc() - startUtc;
       return `Detected by ${sensorNames(event.sensors)} since ${timeText(startUtc)} (${lengthText(Math.max(0, lengthS))})${where}.`;
     }
     case "possible": return "The signs are too weak for an alarm, and nobody is alerted.";
@@ -166,7 +166,7 @@ async function follow() {
   setInterval(checkAge, 1000);
   for (;;) {
     try {
-      Object.assign(now, { silence: null }, await request(`/api/state?${heardMs ? "paced&" : ""}after=${columnCount}`));
+      Object.assign(now, await request(`/api/state?${heardMs ? "paced&" : ""}after=${columnCount}`));
       keepingPlace(render);
       heardMs = Date.now();
     } catch (error) {
