@@ -41,17 +41,17 @@ def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> Non
         Path(f"{log}{ending}").unlink(missing_ok=True)
     shutil.rmtree(out / "demo-evidence", ignore_errors=True)
     click.echo("Everything here is SIMULATED: no microphone or radio is used.")
-    click.echo("Training a PSD-SVM on other visits to the simulated site...")
-    train_site_model(scene, model)
-    options = DetectorOptions(rf_model=model)
     click.echo(
         f"A multirotor passes from {clock(start_s)} to {clock(end_s)}, "
         "its video link among Wi-Fi and Bluetooth. It broadcasts who and where it is.\n"
     )
     if serve:
         with suppress(KeyboardInterrupt):
-            play_on_page(scene, options, log, port, lambda url: click.echo(f"Watch at {url}"))
+            play_on_page(scene, log, port, lambda url: click.echo(f"Watch at {url}"))
         return
+    click.echo("Training a PSD-SVM on other visits to the simulated site...")
+    train_site_model(scene, model)
+    options = DetectorOptions(rf_model=model)
     view = ReplayView(1, as_json=False, show_windows=False)
     with ReplayOutputs(view, log_path=log) as outputs:
         outputs.analyse(partial(play, scene.recording("Fly-by"), options, picture))

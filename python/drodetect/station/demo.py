@@ -55,7 +55,6 @@ def train_site_model(scene: Scene, path: Path) -> None:
 
 def play_on_page(
     scene: Scene,
-    options: DetectorOptions,
     log_path: Path,
     port: int,
     ready: Callable[[str], object],
@@ -80,7 +79,7 @@ def play_on_page(
         )
         for s, item in ((audio, audio_item(audio.channels)), (iq, iq_item(iq.sample_format)))
     )
-    options = replace(options, array_m=scene.array_m)
+    options = DetectorOptions(array_m=scene.array_m)
     inputs = {
         "audio": options.audio(microphone, audio.sample_rate_hz, audio.channels),
         "rf": options.rf(radio, iq.sample_rate_hz, iq.sample_format),
