@@ -140,7 +140,7 @@ bool ofdm_demodulator::synchronise(sample_index start)
     // In the long training, the steps from carrier to carrier give that multiple by their signs,
     // and the time by their common angle.
     const int window = 3 * n + n / 8;
-    transform(samples, window);
+    transform(samples + window, window);
     volk_32fc_x2_multiply_conjugate_32fc(&d_steps[0], &d_bins[1], &d_bins[0], n - 1);
     d_steps[n - 1] = d_bins[0] * std::conj(d_bins[n - 1]);
     std::copy_n(d_steps.begin(), carriers, d_steps.begin() + n);
@@ -174,7 +174,8 @@ bool ofdm_demodulator::synchronise(sample_index start)
 
 void ofdm_demodulator::estimate_channel(const cf32* training)
 {
-    const spectrum first = read_carriers(training, 0), second = read_carriers(training, d_size);
+    const spectrum first = read_carriers(training, 0),
+                   second = read_carriers(training + d_size, d_size);
     std::array<cf32, carriers + 2> gains{};
     float noise = 1e-30f;
     for (int k = 0; k < carriers; k++) {
@@ -193,9 +194,10 @@ void ofdm_demodulator::estimate_channel(const cf32* training)
     d_drift = 0;
 }
 
+//! `place` is that of the samples in the frame, which sets the phase of the frequency offset.
 void ofdm_demodulator::transform(const cf32* samples, int place)
 {
-    rotate(d_fft.input(), samples + place, d_size, -d_turns, -d_turns * place);
+    rotate(d_fft.input(), samples, d_size, -d_turns, -d_turns * place);
     d_fft.execute(d_bins.data());
 }
 
@@ -219,7 +221,7 @@ void ofdm_demodulator::decode_symbols(int bits)
         const int place = (9 + 5 * d_symbols) * d_size / 4;
         const cf32* samples = d_input.read(d_training + place * d_input.step, d_size);
         float soft[coded_bits];
-        equalise(read_carriers(samples - place, place), soft);
+        equalise(read_carriers(samples, place), soft);
         d_code.push(soft, std::min(bits, data_bits));
         d_symbols++;
     }
