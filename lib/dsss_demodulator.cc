@@ -18,7 +18,20 @@ constexpr float least_coherence = 0.5f, greatest_likeness = 0.65f;
 constexpr float pulse_gain = 1.0f / 48, reference_gain = 0.25f, turn_gain = 0.01f;
 // With the last eight bits before them. The first bit sent is the lowest.
 constexpr unsigned long_delimiter = 0xF3A0FF, short_delimiter = 0x05CF00, delimiter_mask = 0xFFFFFF;
-constexpr int barker[] = {1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1};
+constexpr int chips = 11, reach_mhz = 9;
+
+//! The spectrum of a symbol, at each megahertz from its centre.
+const auto barker_lines = [] {
+    constexpr float barker[chips] = {1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1};
+    std::array<cf32, 2 * reach_mhz + 1> lines{};
+    for (int line = 0; line < int(lines.size()); line++) {
+        const float angle = M_PI * (line - reach_mhz) / chips;
+        const float envelope = angle == 0 ? 1 : std::sin(angle) / angle;
+        for (int chip = 0; chip < chips; chip++)
+            lines[line] += envelope * barker[chip] * std::polar(1.0f, -angle * (2 * chip + 1));
+    }
+    return lines;
+}();
 
 cf32 unit(cf32 value) { return value * (1 / std::sqrt(std::norm(value) + 1e-36f)); }
 
@@ -178,24 +191,32 @@ bytes dsss_demodulator::read_bytes(int count, int bits_per_symbol)
     return data;
 }
 
-//! `d_turn` gives the offset to within whole megahertz, and the pulse tells how many.
+//! `d_turn` gives the offset to within whole megahertz, and the pulse's spectrum tells how many.
+//! A strong sender is heard from a part of its channel, so its centre may lie outside the view.
 double dsss_demodulator::offset_hz() const
 {
-    const int n = d_length;
-    double best = 0, best_mhz = 0;
-    std::vector<cf32> centred(n);
-    for (int whole = -n / 2; whole < n - n / 2; whole++) {
-        const double mhz = whole + std::arg(d_turn) / (2 * M_PI);
-        rotate(centred.data(), d_pulse.data(), n, -mhz / n);
+    const int n = d_length, lowest = -n / 2;
+    const double fraction = std::arg(d_turn) / (2 * M_PI);
+    std::vector<cf32> lines(n), turned(n);
+    for (int line = 0; line < n; line++) {
+        rotate(turned.data(), d_pulse.data(), n, -(lowest + line + fraction) / n);
+        lines[line] = std::accumulate(turned.begin(), turned.end(), cf32{});
+    }
+    float best = 0;
+    int best_mhz = 0;
+    for (int centre = -reach_mhz / 2; centre < n + reach_mhz / 2; centre++) {
+        const int first = std::max(0, centre - reach_mhz);
+        const int count = std::min(n, centre + reach_mhz + 1) - first;
+        const cf32* expected = &barker_lines[first - centre + reach_mhz];
+        const float energy = correlate(expected, expected, count).real();
         for (int delay = -12; delay <= 12; delay++) { // In quarters of a chip.
-            cf32 match = 0;
-            for (int i = 0; i < n; i++)
-                match += centred[i] * float(barker[(44 * i / n + delay + 44) / 4 % 11]);
-            if (std::norm(match) > best)
-                best = std::norm(match), best_mhz = mhz;
+            rotate(turned.data(), &lines[first], count, delay / (4.0 * chips));
+            if (const float match = std::norm(correlate(turned.data(), expected, count)) / energy;
+                match > best)
+                best = match, best_mhz = lowest + centre;
         }
     }
-    return best_mhz * 1e6;
+    return (best_mhz + fraction) * 1e6;
 }
 
 } // namespace gr::drodetect

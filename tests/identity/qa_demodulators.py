@@ -81,6 +81,14 @@ def test_weak_wifi_at_any_rate_and_offset(kind, rate_hz, offset_hz, flaws):
         assert 0.29e-3 < frame.time_s < 0.41e-3
 
 
+@pytest.mark.parametrize("offset_hz", [-10e6, 10e6])
+def test_dsss_heard_from_the_next_tuning_is_placed_on_its_own_channel(offset_hz):
+    for seed in range(4):
+        air = wifi_air(waveforms.wifi_dsss(BEACON), seed=seed, offset_hz=offset_hz, cutoff=0.375)
+        (frame,) = demodulate(air, 20e6, 2437e6 - offset_hz)
+        assert frame.frequency_hz == pytest.approx(2437e6, abs=4.5e6)
+
+
 def test_every_scrambler_seed_without_noise():
     bursts = [np.pad(waveforms.wifi_ofdm(BEACON, seed), 400) for seed in range(1, 128)]
     assert [frame.data for frame in demodulate(np.concatenate(bursts), 40e6)] == [BEACON] * 127
