@@ -36,9 +36,9 @@ def undeclared(folders, extras):
 
 
 def test_the_package_declares_its_libraries():
-    assert undeclared(["python"], extras=[]) == {"pandas", "torch"}
+    assert undeclared(["python"], extras=[]) == {"ai_edge_litert", "pandas", "torch"}
     assert undeclared(["python"], extras=["dataframes", "train"]) == set()
 
 
 def test_the_tests_and_benchmarks_declare_theirs():
-    assert undeclared(["tests", "benchmarks"], PROJECT["optional-dependencies"]) == set()
+    assert undeclared(["tests", "benchmarks", "scripts"], PROJECT["optional-dependencies"]) == set()

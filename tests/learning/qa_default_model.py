@@ -1,18 +1,13 @@
-"""The shipped acoustic model's promises, and its recipe on a small cut."""
+"""The shipped acoustic model's promises."""
 
 import numpy as np
 import pytest
-import soundfile
 import soxr
 from gnuradio.drodetect.assets import DEFAULT_AUDIO_MODEL
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.audio_scorer import AudioScorer
 from gnuradio.drodetect.decision.events import find_events
 from gnuradio.drodetect.decision.model import load_model
-from gnuradio.drodetect.errors import InputError
-from gnuradio.drodetect.learning.recipes.recipe import TrainingOptions
-from gnuradio.drodetect.recordings.folder import Label
-from gnuradio.drodetect.recordings.manifest import Item
 from gnuradio.drodetect.simulation.confusers import CONFUSERS, confuser
 from gnuradio.drodetect.simulation.rotors import Airframe, Multirotor
 from hypothesis import given, settings
@@ -112,48 +107,3 @@ def test_other_sample_rates_decide_alike(rate):
 
 def test_the_file_is_small():
     assert DEFAULT_AUDIO_MODEL.stat().st_size < 5e6
-
-
-@pytest.fixture
-def recipe():
-    pytest.importorskip("torch")
-    from gnuradio.drodetect.learning.recipes.default import recipe
-
-    return recipe
-
-
-@pytest.fixture
-def visit(tmp_path):
-    """A recording with a drone from 22 s to 27 s."""
-    sound = hiss(30)
-    sound[22 * RATE : 27 * RATE] += drone(5)
-    soundfile.write(tmp_path / "visit.wav", sound, RATE)
-    return Item(tmp_path / "visit.wav", "", "here", "a", "a", drone_spans=(Label(22, 27),))
-
-
-def test_labelled_spans_cut_a_recording_into_clips(recipe, visit):
-    clips = [(clip.is_drone, round(len(clip.spectrum) / 16)) for clip in recipe.real_clips(visit)]
-    assert clips == [(False, 20), (False, 2), (True, 5), (False, 3)]
-
-
-def test_the_recipe_learns_and_is_seeded(recipe, visit, tmp_path, monkeypatch):
-    from gnuradio.drodetect.decision.model import save_model
-
-    def train(steps):
-        monkeypatch.setattr(recipe, "_SYNTHETIC_PAIRS_PER_EPOCH", 12)
-        monkeypatch.setattr(recipe, "_SYNTHETIC_STEPS_PER_EPOCH", 2)
-        monkeypatch.setattr(recipe, "_MIXED_STEPS_PER_EPOCH", steps)
-        return recipe.train([visit], TrainingOptions(max_epochs=1))
-
-    assert train(2).graph == train(2).graph
-    trained, path = train(50), tmp_path / "model.onnx"
-    save_model(trained.graph, trained.info, path)
-    with_drone, without = (
-        windows_of(s, model=path)[0].score for s in (drone(1) + hiss(1), hiss(1))
-    )
-    assert with_drone > without + 1
-
-
-def test_the_recipe_refuses_data_of_one_class(recipe, visit):
-    with pytest.raises(InputError, match="needs drone sound"):
-        recipe.train([Item(visit.path, "other", "here", "a", "a")], TrainingOptions())

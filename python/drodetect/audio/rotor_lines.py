@@ -1,7 +1,7 @@
 """The default model's front end: spectral lines on a logarithmic frequency axis.
 
 Lines carry over from one microphone and place to another, and timbre mostly does not, so the two
-are separated. Every plane is independent of gain and of a DC offset.
+are separated. No plane depends on a DC offset, and only the envelope may depend on gain.
 """
 
 from dataclasses import asdict, dataclass
@@ -26,6 +26,7 @@ LOWEST_HZ = 70.0
 BANDS_PER_OCTAVE = 48
 BANDS = 320
 PLANES = ("lines", "low comb", "high comb", "envelope")
+ENVELOPE_SCALE = 0.25  # Times the natural log of power.
 
 _TAPER = np.hanning(FRAME + 1)[:-1].astype(np.float32)
 _BANDS_PER_BLOCK = 32
@@ -91,7 +92,7 @@ def _plane_matrices() -> tuple[Floats, Floats, Floats]:
     )
 
 
-def planes(bands: Floats) -> Floats:
+def planes(bands: Floats, keep_level: bool = False) -> Floats:
     """[frames, BANDS, PLANES] from band power; each frame stands alone.
 
     A comb plane says how far the harmonics of a band stand above the gaps between them. It adds up
@@ -99,7 +100,8 @@ def planes(bands: Floats) -> Floats:
     """
     to_knots, from_knots, combs = _plane_matrices()
     levels = np.log(bands + (_FLOOR * bands.mean(axis=1, keepdims=True) + np.float32(1e-30)))
-    levels -= levels.mean(axis=1, keepdims=True)
+    level = levels.mean(axis=1, keepdims=True)
+    levels -= level
     envelope = levels @ to_knots @ from_knots
     lines = levels - envelope
     result = np.zeros((len(bands), BANDS, len(PLANES)), np.float32)
@@ -107,7 +109,7 @@ def planes(bands: Floats) -> Floats:
     combed = np.clip(lines, -1.5, 2.5) @ combs
     result[:, :_COMB_BANDS, 1] = combed[:, :_COMB_BANDS]
     result[:, :_COMB_BANDS, 2] = combed[:, _COMB_BANDS:]
-    result[..., 3] = 0.25 * envelope
+    result[..., 3] = ENVELOPE_SCALE * (envelope + level if keep_level else envelope)
     return result
 
 
@@ -120,6 +122,8 @@ class RotorLineFrontEnd:
     shortest_s: float = 0.5
     first_s: float = 2.0
     """A stream's first windows grow from this length, so that its first alarm is not late."""
+    keep_level: bool = False
+    """Leave each frame's level in the envelope, for a network that follows swells and lulls."""
     frame_size: ClassVar[int] = FRAME
     frame_hop: ClassVar[int] = FRAME_HOP
 
@@ -137,7 +141,8 @@ class RotorLineFrontEnd:
 
     def frames(self, samples: Floats) -> Floats:
         spectrum = spectra(samples)
-        return planes(band_power((spectrum.real**2 + spectrum.imag**2).astype(np.float32)))
+        power = (spectrum.real**2 + spectrum.imag**2).astype(np.float32)
+        return planes(band_power(power), self.keep_level)
 
     def features(self, samples: Floats) -> Floats:
         window, hop = round(self.window_s * SAMPLE_RATE_HZ), round(self.hop_s * SAMPLE_RATE_HZ)

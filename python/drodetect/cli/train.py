@@ -38,6 +38,8 @@ _POSITIVE = Number(0, 1e6, min_open=True)
 @click.option(
     "--max-epochs", type=click.IntRange(1), help="Networks: stop here, if not early.  [default: 50]"
 )
+@click.option("--first-stage", metavar="MODEL", help="default: keep this model's first stage.")
+@click.option("--teacher", metavar="FILE", help="default: YAMNet, for the timbre branch.")
 @click.option("--airframes", is_flag=True, help="Networks: also name the drone, by its kind.")
 @click.option(
     "--front-end", type=click.Choice(("mfcc", "log-mel", "pcen")), default="mfcc", help="mfcc-svm."

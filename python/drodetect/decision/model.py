@@ -23,7 +23,7 @@ from ..formats import Format
 # For a program that loaded ONNX Runtime before this package could switch its reports off.
 onnxruntime.disable_telemetry_events()
 
-FORMAT = Format("model", 1)
+FORMAT = Format("model", 2)
 METADATA_KEY = "drodetect"
 MOST_MODEL_MB = 500
 

@@ -63,12 +63,15 @@ def train_model(
 
     trained: Trained = import_module(f".recipes.{recipe.module}", __package__).train(used, options)
     heeded = {name: getattr(options, name) for name in sorted({"seed", *recipe.options})}
+    own = trained.info.training  # It has fingerprints if it builds on an earlier model.
     training = {
         "options": heeded,
         "sources": sorted({item.source for item in used}),
-        **trained.info.training,
-        "fingerprints": sorted(item.fingerprint for item in used),
-        "group_fingerprints": sorted({group_fingerprint(item) for item in used}),
+        **own,
+        "fingerprints": sorted({*own.get("fingerprints", ()), *(i.fingerprint for i in used)}),
+        "group_fingerprints": sorted(
+            {*own.get("group_fingerprints", ()), *map(group_fingerprint, used)}
+        ),
     }
     save_model(trained.graph, info := replace(trained.info, training=training), out)
     if test:

@@ -20,7 +20,9 @@ NETWORKS = ("gru-anet", "gru", "cnn", "dnn", "crnn", "ds-cnn", "lstm")
 _SPLIT = frozenset({"split_by", "false_positive_rate"})
 _SVM = _SPLIT | {"c"}
 RECIPES = {
-    "default": Recipe("default.recipe", "audio", frozenset({"max_epochs"}), True),
+    "default": Recipe(
+        "default.recipe", "audio", frozenset({"max_epochs", "first_stage", "teacher"}), True
+    ),
     "mfcc-svm": Recipe("mfcc_svm", "audio", _SVM | {"front_end", "mask"}),
     "psd-svm": Recipe("psd_svm", "rf", _SVM | {"kernel", "window_s"}),
     **dict.fromkeys(

@@ -22,6 +22,8 @@ class TrainingOptions:
     """The most validation negatives that may pass the threshold."""
     max_epochs: int | None = None
     """None leaves it to the recipe."""
+    first_stage: str = ""
+    teacher: str = ""
     airframes: bool = False
     front_end: str = "mfcc"
     mask: bool = False

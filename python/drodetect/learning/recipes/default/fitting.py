@@ -1,6 +1,8 @@
 """The training loop of the default model."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,16 +11,26 @@ from torch.nn.functional import logsigmoid
 
 from .mixing import Batch, Mixer
 
-BATCH_SIZE = 32
-FRAME_COUNTS = (14, 22, 30, 30, 46)
-_REPORT_EVERY = 200
+_REPORT_EVERY = 100
 _WEIGHT_DECAY = 0.03
 
 
-def _loss(scores: Tensor, batch: Batch, doubt: float) -> Tensor:
-    """Cross-entropy that lets a drone be inaudible, with probability `doubt`, despite its label."""
-    drone = torch.log(doubt + 1e-9 + (1 - doubt) * torch.sigmoid(scores))
-    return -torch.where(torch.from_numpy(batch.is_drone), drone, logsigmoid(-scores)).mean()
+class Schedule(NamedTuple):
+    steps: int
+    batch_size: int
+    frame_counts: tuple[int, ...]
+    """The batches take these lengths in turn."""
+
+
+def drone_loss(scores: Tensor, batch: Batch, *, doubt: float, caution: float = 0) -> Tensor:
+    """Cross-entropy, as if drone-free sound were exp(`caution`) times as common as drones.
+
+    The best score is still the log-odds for equally likely classes, but the effort goes to the
+    high scores at which alarms are raised. A drone may be inaudible, with probability `doubt`.
+    """
+    drone = torch.log(doubt + (1 - doubt) * torch.sigmoid(scores - caution))
+    other = math.exp(caution) * logsigmoid(caution - scores)
+    return -torch.where(torch.from_numpy(batch.is_drone), drone, other).mean()
 
 
 class _Muon(torch.optim.Optimizer):
@@ -44,23 +56,22 @@ class _Muon(torch.optim.Optimizer):
 
 def fit(
     network: nn.Module,
+    objective: Callable[[Batch], tuple[Tensor, Tensor]],
     mixer: Mixer,
-    steps: int,
+    schedule: Schedule,
     say: Callable[[str], None],
-    *,
-    doubt: float = 0.05,
-    frame_counts: Sequence[int] = FRAME_COUNTS,
-    rate: float = 0.015,
-) -> None:
+) -> list[float]:
+    """`objective` gives a batch's loss and its scores. Returns the loss of each report."""
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    matrices = [p for p in network.parameters() if p.dim() > 1 and len(p) > 1]
-    rest = [p for p in network.parameters() if p.dim() == 1 or len(p) == 1]
-    optimisers = _Muon(matrices, rate), torch.optim.AdamW(rest, 4e-3, fused=True)
-    losses = []
+    learning = [p for p in network.parameters() if p.requires_grad]
+    matrices = [p for p in learning if p.dim() > 1 and len(p) > 1]
+    rest = [p for p in learning if p.dim() == 1 or len(p) == 1]
+    optimisers = _Muon(matrices, 0.015), torch.optim.AdamW(rest, 4e-3, fused=True)
+    steps, batch_size, frame_counts = schedule
+    losses, curve = [], []
     for step in range(steps):
-        batch = mixer.batch(BATCH_SIZE, frame_counts[step % len(frame_counts)])
-        scores, _ = network(torch.from_numpy(batch.features))
-        loss = _loss(scores, batch, doubt)
+        batch = mixer.batch(batch_size, frame_counts[step % len(frame_counts)])
+        loss, scores = objective(batch)
         network.zero_grad()
         loss.backward()
         pace = min((step + 1) / 30, 1, (1 - step / steps) / 0.7)
@@ -70,5 +81,7 @@ def fit(
         mixer.report(batch, torch.sigmoid(scores).detach().numpy())
         losses.append(loss.item())
         if (step + 1) % _REPORT_EVERY == 0:
-            say(f"step {step + 1} of {steps}: loss {np.mean(losses[-_REPORT_EVERY:]):.3f}")
+            curve.append(float(np.mean(losses[-_REPORT_EVERY:])))
+            say(f"step {step + 1} of {steps}: loss {curve[-1]:.3f}")
     network.eval()
+    return curve

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ....audio.rotor_lines import BANDS, BIN_HZ, BINS, Floats, band_power, planes
 from ....simulation.acoustics import log_uniform, random_curve_db
-from .clips import SYNTHETIC, Clip
+from .clips import ALTERED, SYNTHETIC, Clip
+from .second_stage import TEACHING_SIZE
 
 _FREQUENCIES_HZ = np.arange(BINS) * BIN_HZ
 _RESPONSES = 2000
@@ -24,16 +25,16 @@ _LEVEL_BINS = slice(int(150 / BIN_HZ), int(5000 / BIN_HZ))
 
 @dataclass(frozen=True)
 class Ingredients:
-    """What goes into the examples. The model card says what each is worth."""
+    """What goes into the examples."""
 
     synthetic_drones: float = 0.5
-    synthetic_others: float = 0.25
+    synthetic_others: float = 0.2
+    altered_others: float = 0.25
     """Shares of each class."""
-    shift_bands: int = 16
-    colouring: bool = True
-    mining: float = 0.5
+    shift_bands: int = 24
+    mining: float = 0.65
     """The share of negatives that are drawn by how much they have fooled the network."""
-    lowest_snr_db: float = -11
+    lowest_snr_db: float = -13
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Batch:
     features: Floats
     clip_indices: NDArray[np.int64]
     is_drone: NDArray[np.bool_]
+    teaching: Floats
+    """[examples, TEACHING_SIZE]: the teacher's views of sound and background, blended by level."""
 
 
 def _balanced_shares(clips: Sequence[Clip], members: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -54,10 +57,25 @@ def _balanced_shares(clips: Sequence[Clip], members: NDArray[np.bool_]) -> NDArr
         source_weights[source] += frames**0.5
     shares = np.zeros(len(clips))
     shares[members] = [
-        len(c.spectrum) / (group_frames[c.source, c.group] * source_weights[c.source]) ** 0.5
+        len(c.spectrum) / group_frames[c.source, c.group] ** 0.5 / source_weights[c.source] ** 0.65
         for c in chosen
     ]
     return shares / max(shares.sum(), 1e-30)
+
+
+def _principal_teachings(clips: Sequence[Clip]) -> list[Floats]:
+    """Each clip's teaching along its main directions, at unit variance; zeros without a teacher."""
+    rows = [np.sqrt(clip.teaching) for clip in clips if clip.teaching is not None]
+    if not rows:
+        return [np.zeros((1, TEACHING_SIZE), np.float32) for _ in clips]
+    points = np.vstack(rows)
+    points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
+    points -= points.mean(axis=0)
+    variances, directions = np.linalg.eigh(points.T @ points)
+    # Half whitened, or the few commonest kinds of sound would take all the student's effort.
+    scales = (abs(variances[-TEACHING_SIZE:]) + 1e-3) ** 0.25
+    points = points @ directions[:, -TEACHING_SIZE:] / scales
+    return np.split(points / points.std(), np.cumsum([len(row) for row in rows[:-1]]))
 
 
 def _path_response(rng: np.random.Generator) -> NDArray[np.float64]:
@@ -90,16 +108,23 @@ class Mixer:
         self._ingredients = ingredients
         self._rng = rng = np.random.default_rng(seed)
         self._is_drone = drone = np.array([clip.is_drone for clip in clips])
-        self._is_synthetic = made = np.array([clip.source == SYNTHETIC for clip in clips])
+        made = np.array([clip.source == SYNTHETIC for clip in clips])
+        copy = np.array([clip.source.endswith(ALTERED) for clip in clips])
 
-        def blend(members: NDArray[np.bool_], synthetic: float) -> NDArray[np.float64]:
-            real = _balanced_shares(clips, members & ~made)
-            shares = (1 - synthetic) * real + synthetic * _balanced_shares(clips, members & made)
+        def blend(
+            members: NDArray[np.bool_], synthetic: float, altered: float
+        ) -> NDArray[np.float64]:
+            shares = (1 - synthetic - altered) * _balanced_shares(clips, members & ~made & ~copy)
+            shares += synthetic * _balanced_shares(clips, members & made)
+            shares += altered * _balanced_shares(clips, members & copy)
             return shares / shares.sum()
 
-        self._drone_shares = blend(drone, ingredients.synthetic_drones)
-        self._other_shares = blend(~drone, ingredients.synthetic_others)
-        self._background_shares = blend(~drone, ingredients.synthetic_others / 2)
+        synthetic, altered = ingredients.synthetic_others, ingredients.altered_others
+        self._drone_shares = blend(drone, ingredients.synthetic_drones, 0)
+        self._other_shares = blend(~drone, synthetic, altered)
+        self._background_shares = blend(~drone, synthetic / 2, altered / 2)
+        self._is_artificial = made | copy
+        self._teachings = _principal_teachings(clips)
         self._difficulty = np.full(len(clips), 0.2)
         self._paths = np.array([_path_response(rng) for _ in range(_RESPONSES)], np.float32)
         self._microphones = np.array([_microphone_response(rng) for _ in self._paths], np.float32)
@@ -116,13 +141,14 @@ class Mixer:
         pairs = self._draw(self._drone_shares, size // 2), self._draw(others, size // 2)
         indices = np.column_stack(pairs).ravel()
         backgrounds = self._draw(self._background_shares, size)
-        power = [self._hear(*pair, frames) for pair in zip(indices, backgrounds, strict=True)]
+        heard = [self._hear(*pair, frames) for pair in zip(indices, backgrounds, strict=True)]
+        power, teachings = zip(*heard, strict=True)
         bands = []
         for start in range(0, size, _EXAMPLES_PER_SHIFT):
             shift = round(rng.triangular(-1, 0, 1) * ingredients.shift_bands)
             bands.append(band_power(np.vstack(power[start : start + _EXAMPLES_PER_SHIFT]), shift))
-        features = planes(np.vstack(bands)).reshape(size, frames, BANDS, -1)
-        return Batch(features, indices, self._is_drone[indices])
+        features = planes(np.vstack(bands), keep_level=True).reshape(size, frames, BANDS, -1)
+        return Batch(features, indices, self._is_drone[indices], np.array(teachings))
 
     def report(self, batch: Batch, probabilities: Floats) -> None:
         """Learn which clips the network takes for drones."""
@@ -132,49 +158,56 @@ class Mixer:
     def _draw(self, shares: NDArray[np.float64], count: int) -> NDArray[np.int64]:
         return self._rng.choice(len(shares), count, p=shares / shares.sum())
 
-    def _excerpt(self, index: int, frames: int) -> NDArray[np.complex64]:
+    def _excerpt(self, index: int, frames: int) -> tuple[NDArray[np.complex64], Floats]:
         """A random stretch, by a random path, at unit level. A short clip goes to and fro."""
         rng, spectrum = self._rng, self._clips[index].spectrum
+        teaching = self._teachings[index]
         if len(spectrum) >= frames:
             start = rng.integers(len(spectrum) - frames + 1)
+            first, last = np.array([start, start + frames - 1]) * len(teaching) // len(spectrum)
+            teaching = teaching[first : last + 1]
             spectrum = spectrum[start : start + frames]
         else:
             steps = (rng.integers(len(spectrum)) + np.arange(frames)) % (2 * len(spectrum) - 2)
             spectrum = spectrum[np.minimum(steps, 2 * len(spectrum) - 2 - steps)]
         parts = spectrum.float().numpy().reshape(frames, -1)
         gains = np.ones(BINS, np.float32)
-        if self._ingredients.colouring and rng.random() < 0.7:
+        if rng.random() < 0.7:
             gains = self._paths[rng.integers(_RESPONSES)]
         power = np.einsum("tf,tf->f", parts, parts)
         level = np.sqrt(((power[::2] + power[1::2]) * gains**2)[_LEVEL_BINS].mean() / frames)
         parts *= np.repeat(gains / (level + 1e-4), 2)
-        return parts.view(np.complex64)
+        return parts.view(np.complex64), teaching.mean(axis=0)
 
-    def _hear(self, index: int, background: int, frames: int) -> Floats:
-        """Power [frames, BINS]."""
-        rng, needs_background = self._rng, self._is_synthetic[index]
-        sound = self._excerpt(index, frames)
+    def _hear(self, index: int, background: int, frames: int) -> tuple[Floats, Floats]:
+        """Power [frames, BINS], and its teaching."""
+        rng, needs_background = self._rng, self._is_artificial[index]
+        sound, teaching = self._excerpt(index, frames)
         if self._is_drone[index] and rng.random() < 0.5:
             sound = sound[::-1]
         if frames > 2 * _SHORTEST_PRESENCE and rng.random() < 0.12:
             absent = rng.integers(frames - _SHORTEST_PRESENCE)
             sound[:absent] *= 0.01
             needs_background = True
-        if self._ingredients.colouring and rng.random() < 0.15:
+        if rng.random() < 0.15:
             sound *= self._moving_echo(frames)
-        if rng.random() < (0.9 if needs_background else 0.6):
-            snr_db = rng.triangular(self._ingredients.lowest_snr_db, 0, 25)
-            sound += self._excerpt(background, frames) * np.float32(10 ** (-snr_db / 20))
+        if rng.random() < (0.9 if needs_background else 0.65):
+            snr_db = rng.triangular(self._ingredients.lowest_snr_db, -3, 24)
+            behind, its_teaching = self._excerpt(background, frames)
+            gain = 10 ** (-snr_db / 20)
+            sound += behind * np.float32(gain)
+            teaching = (teaching + gain * its_teaching) / (1 + gain)
         if needs_background or rng.random() < 0.3:
             start = rng.integers(_HISS_FRAMES - frames)
             sound += self._hiss[start : start + frames] * np.float32(log_uniform(rng, 0.003, 0.5))
         power = np.square(sound.real) + np.square(sound.imag)
-        if self._ingredients.colouring:
-            if rng.random() < 0.1:
-                power = self._suppress_noise(power)
-            if rng.random() < 0.8:
-                power *= self._microphones[rng.integers(_RESPONSES)]
-        return power
+        if rng.random() < 0.1:
+            power = self._suppress_noise(power)
+        if rng.random() < 0.8:
+            power *= self._microphones[rng.integers(_RESPONSES)]
+        if rng.random() < 0.15:  # Automatic gain, or a fading path.
+            power *= np.exp(np.cumsum(rng.normal(0, 0.2, frames)))[:, None].astype(np.float32)
+        return power, teaching
 
     def _moving_echo(self, frames: int) -> Floats:
         """The sweeping notches of a source that moves above the ground."""
