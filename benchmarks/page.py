@@ -38,6 +38,12 @@ COPIES = [
     """INSERT OR IGNORE INTO peaks
     SELECT minute_utc + :shift, run, sensor, margin FROM first_peaks""",
 ]
+# Notes when the banner, the events and the listening had all been drawn.
+NOTE_OPENING = """new MutationObserver(() => {
+  if (document.querySelector(".event") && document.querySelector("#history img")) {
+    requestAnimationFrame(() => (document.documentElement.dataset.openedMs ??= performance.now()));
+  }
+}).observe(document, { childList: true, subtree: true })"""
 
 
 def write_month(path: Path, days: int) -> None:
@@ -95,7 +101,7 @@ def write_site_month(path: Path, days: int, stations: int) -> None:
         seconds = "(SELECT key AS second FROM json_each(:seconds))"
         for sql in (
             "UPDATE stations SET run = (SELECT max(key) FROM runs WHERE station = name)",
-            f"""INSERT INTO bearings SELECT id, start_utc + second + value, 45, 1
+            f"""INSERT INTO bearings SELECT events.id, start_utc + second + value, 45, 1
             FROM events, {seconds}, json_each('[0, 0.5]')""",
             f"""INSERT INTO fixes SELECT id, start_utc + second, 47, 8 + second / 2e4, 20, 9, 0, 5
             FROM events, {seconds} WHERE id NOT IN (SELECT event FROM incidents)""",
@@ -108,11 +114,10 @@ def time_opening(url: str, browser) -> None:
     times_s = []
     for _ in range(5):
         with browser.new_page() as page:
+            page.add_init_script(NOTE_OPENING)
             page.goto(url)
-            shown = "document.querySelector('.event') && document.querySelector('#history img')"
-            times_s.append(
-                page.wait_for_function(f"{shown} && performance.now()").json_value() / 1e3
-            )
+            page.locator("html[data-opened-ms]").wait_for(state="attached")
+            times_s.append(float(page.locator("html").get_attribute("data-opened-ms")) / 1e3)
     print(
         f"opening the page: median {statistics.median(times_s):.2f} s, slowest {max(times_s):.2f} s"
     )
@@ -186,7 +191,6 @@ def main() -> None:
         time_requests(log, browser)
         time_command("report", log, "--out", folder / "report.html")
         time_command("export", log)
-        time_command("export", log, "--what", "windows", "--since", "1d")
         write_site_month(site := folder / "site.sqlite", options.days, options.stations)
         time_requests(site, browser)
         time_command("report", site, "--out", folder / "report.html")

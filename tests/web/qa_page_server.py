@@ -2,7 +2,9 @@
 
 import base64
 import json
+import shutil
 import socket
+import sqlite3
 import time
 from contextlib import closing, contextmanager
 from itertools import pairwise
@@ -10,6 +12,7 @@ from itertools import pairwise
 import httpx
 import numpy as np
 import pytest
+from conftest import ROOT
 from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.store.log import Log
@@ -150,6 +153,22 @@ def test_events_of_a_users_own_block_are_shown_with_no_status(monkeypatch):
         feed.push(event)
         states.append(feed.snapshot(0).stations[0].state)
     assert states == ["drone", "deaf"]
+
+
+def test_a_released_log_is_shown_and_takes_a_mark_without_being_upgraded(tmp_path):
+    path = (
+        shutil.copytree(ROOT / "tests/golden/0.1.0/stored/station", tmp_path / "s") / "log.sqlite"
+    )
+    with closing(PageServer(page_routes(LogFeed(path), path), PageAddress(port=0))) as server:
+        server.start()
+        with httpx.Client(base_url=server.url, trust_env=False, timeout=30) as client:
+            for part in ("state", "history", "tracks"):
+                client.get(f"/api/{part}").raise_for_status()
+            event_id = client.get("/api/events").json()["events"][0]["id"]
+            client.post(f"/api/events/{event_id}/mark", json={"note": "new"}).raise_for_status()
+            assert client.get("/api/events").json()["events"][0]["note"] == "new"
+    with closing(sqlite3.connect(path)) as log:
+        assert log.execute("PRAGMA user_version").fetchone() == (1,)
 
 
 def test_geojson_as_people_save_it(tmp_path):

@@ -258,11 +258,13 @@ class HubLog(LogReader):
             for second, bearing in self._bearings(event.id, since_utc).items():
                 if event.position_deg:
                     heard[second].append((event.position_deg, bearing))
-        for second, bearings in heard.items():
-            if found := position(bearings):
+        sql = """SELECT CAST(time_utc AS INTEGER), avg(time_utc) FROM bearings
+            WHERE event IN (SELECT value FROM json_each(?)) AND time_utc >= ? GROUP BY 1"""
+        for second, time_utc in self._execute(sql, (json.dumps(ids), since_utc)).fetchall():
+            if found := position(heard[second]):
                 *place_deg, fix = found
                 ellipse = (fix.major_m, fix.minor_m, fix.major_bearing_deg)
-                row = (first, second + 0.5, *place_deg, *ellipse, fix.bearings)
+                row = (first, time_utc, *place_deg, *ellipse, fix.bearings)
                 self._execute("INSERT INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def _share_remarks(self, events: list[StationEvent]) -> None:

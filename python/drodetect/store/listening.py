@@ -1,5 +1,6 @@
 """When each sensor was really listening: giving scores, and not reported down."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -44,13 +45,17 @@ def merged(spans: list[Span]) -> list[Span]:
 
 def listening(log: LogReader, since_utc: float, until_utc: float) -> list[Listening]:
     """Includes the sensors that were expected but never listened."""
+    in_period = {run["key"] for run in log.runs(since_utc, until_utc)}
+    # Runs outside the period only name sensors, so they lose their keys and fall together.
     rows = log.query(
-        """SELECT runs.key, station, replay, simulated, spans.* FROM runs JOIN (
-            SELECT run, sensor, start_utc, end_utc, state FROM listening
+        """SELECT DISTINCT iif(run IN (SELECT value FROM json_each(:runs)), run, NULL) AS key,
+            station, replay, simulated, sensor, spans.start_utc, end_utc, state FROM runs JOIN (
+            SELECT run, sensor, state, start_utc, end_utc FROM listening
             WHERE start_utc < :until AND end_utc > :since
-            UNION ALL SELECT DISTINCT run, sensor, 0, 0, 'ok' FROM listening
-            UNION ALL SELECT DISTINCT run, sensor, NULL, NULL, NULL FROM health
+            UNION ALL SELECT run, sensor, 'ok', NULL, NULL FROM listening
+            UNION ALL SELECT run, sensor, NULL, NULL, NULL FROM health
         ) AS spans ON run = runs.key""",
+        runs=json.dumps(list(in_period)),
         since=since_utc,
         until=until_utc,
     )
@@ -60,7 +65,6 @@ def listening(log: LogReader, since_utc: float, until_utc: float) -> list[Listen
             key = (row["station"], bool(row["replay"]), bool(row["simulated"]), row["sensor"])
             by_sensor[key].append(row)
 
-    in_period = {run["key"] for run in log.runs(since_utc, until_utc)}
     found = []
     for key, sensor_rows in sorted(by_sensor.items()):
         sensor = Listening(*key, {row["key"] for row in sensor_rows} & in_period)

@@ -30,8 +30,8 @@ from .site_map import read_site_map
 from .state import acknowledge, page_state
 
 _POLL_S = 0.25
-_INCIDENTS_A_PAGE = _EVENTS_SHOWN = _MOST_HISTORIES = 12
-_MOST_TRACKS = 8
+_INCIDENTS_A_PAGE = _EVENTS_SHOWN = 12
+_MOST_TRACKS = _MOST_HISTORIES = 8
 _TRAIL_S, _AROUND_S = 300.0, 10.0
 _LATEST = "SELECT id FROM events ORDER BY alarm_utc DESC LIMIT 1"
 
@@ -139,14 +139,15 @@ def page_routes(
 
 
 def _events(log: LogReader, request: Request) -> Row:
-    """Incidents, each with the evidence of its surest events."""
+    """Incidents, each with the evidence of its surest events, or for the one chosen, of all."""
     search = read_query(request, incidents.Search)
     found, newer, total = incidents.find_incidents(log, search, _INCIDENTS_A_PAGE)
-    is_hub = log.is_hub()
+    is_hub, chosen = log.is_hub(), read_query(request, _Query).incident
     for incident in found:
         events = sorted(incident["events"], key=lambda event: -event["peak_probability"])
         incident["event_count"], incident["events"] = len(events), []
-        for event in sorted(events[:_EVENTS_SHOWN], key=lambda event: event["alarm_utc"]):
+        count = None if incident["id"] == chosen else _EVENTS_SHOWN
+        for event in sorted(events[:count], key=lambda event: event["alarm_utc"]):
             files = log.evidence(event["id"])
             # Evidence is first saved at the alarm, and replaced once there is more of it.
             evidence = {kind: (f.media_type, f.modified_utc) for kind, f in sorted(files.items())}

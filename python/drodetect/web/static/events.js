@@ -13,6 +13,7 @@ let quietening = null;
 let isFetching = false;
 
 const eventUrl = (id, part) => `/api/events/${encodeURIComponent(id)}/${part}`;
+const isPlaying = (node) => [...node.querySelectorAll("audio")].some((audio) => !audio.paused);
 
 /** The banner knows sooner than the log whether an event goes on. */
 function stateOf({ state, events }) {
@@ -36,7 +37,7 @@ function whereText({ fix, events }) {
   if (fix) return `Bearings last crossed at ${positionText(fix.latitude_deg, fix.longitude_deg)} ± ${Math.round(fix.major_m)} m`;
   const pointing = events.filter((event) => event.bearing_deg !== null).slice(0, 3);
   if (!pointing.length) return events[0].azimuth_deg != null && `azimuth ${Math.round(events[0].azimuth_deg)}°`;
-  return capital(pointing.map((event) => `${directionText(event.bearing_deg)} of ${event.station}`).join(", "));
+  return `Heard best ${pointing.map((event) => `${directionText(event.bearing_deg)} of ${event.station}`).join(", ")}`;
 }
 
 const facts = (incident) => [
@@ -45,7 +46,6 @@ const facts = (incident) => [
   incident.sensors.length && `peak probability ${incident.peak_probability.toFixed(3)}`,
   whereText(incident), incident.airframe, ...incident.link_families,
   incident.acknowledged_utc && `acknowledged at ${timeText(incident.acknowledged_utc)}`,
-  incident.event_count > incident.events.length && `the surest ${incident.events.length} of ${incident.event_count} events`,
 ].filter(Boolean).join(" · ");
 
 /** One station's evidence. It is updated in parts, so that a refresh does not stop its sound. */
@@ -99,10 +99,11 @@ function makeCard(id) {
   const isQuietened = () => quietening?.sounds.some((sound) => sound.event_id === id);
   const quieten = html("button", { onclick: (click) => click.detail < 2 && save("quieten", { on: !isQuietened() }) });
   const toMap = html("button", { onclick: () => [address.set({ incident: id }), byId("map-panel").scrollIntoView()] }, "On the map");
+  const showAll = html("button", { onclick: () => address.set({ incident: id }) });
 
   const [head, text, drones, evidence] = [html("div", { class: "row" }), quiet(""), html("div", { class: "tiles" }), html("div", { class: "parts" })];
   const node = html("article", { class: "card event" }, head, text, drones, evidence,
-    html("div", {}, html("div", { class: "row" }, marks, unmark, quieten, toMap,
+    html("div", {}, html("div", { class: "row" }, marks, unmark, quieten, toMap, showAll,
       html("form", { class: "row", onsubmit: saveNote }, note, html("button", {}, "Save note"))), problem));
 
   function update(latest) {
@@ -112,6 +113,11 @@ function makeCard(id) {
     show(head, top, () => [html("h3", {}, top.title), ...tags(top.flags), html("span", { class: "toned push" }, top.length)]);
     show(text, facts(incident));
     show(drones, incident.drones, (all) => all.map(droneLines));
+    showAll.hidden = incident.event_count === incident.events.length;
+    show(showAll, `Show all ${incident.event_count} events`);
+    for (const [eventId, part] of parts) {
+      if (!incident.events.some((event) => event.id === eventId) && !isPlaying(part.node) && parts.delete(eventId)) part.node.remove();
+    }
     for (const event of incident.events) {
       if (!parts.has(event.id)) evidence.append(parts.set(event.id, makePart()).get(event.id).node);
       parts.get(event.id).update(event);
@@ -127,8 +133,7 @@ function makeCard(id) {
   }
   function isInUse() {
     const { top, bottom } = node.getBoundingClientRect();
-    return note.value !== noteSeen || [...node.querySelectorAll("audio")].some((audio) => !audio.paused) ||
-      (scrollY > 0 && top < innerHeight && bottom > 0);
+    return note.value !== noteSeen || isPlaying(node) || (scrollY > 0 && top < innerHeight && bottom > 0);
   }
   return { node, update, isInUse };
 }
@@ -175,7 +180,7 @@ export async function refreshEvents() {
   if (isFetching) return;
   isFetching = true;
   const query = searchQuery();
-  const asked = [`/api/events?${query}`, ...(now.is_hub ? [] : ["/api/quietened"])];
+  const asked = [`/api/events?${query}&${new URLSearchParams({ incident: address.get("incident") })}`, ...(now.is_hub ? [] : ["/api/quietened"])];
   const [found, quietened = null] = await Promise.all(asked.map((url) => request(url).catch(() => null)));
   isFetching = false;
   if (query !== searchQuery()) return refreshEvents();
