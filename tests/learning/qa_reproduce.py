@@ -1,6 +1,8 @@
 """The acoustic protocols, on small cuts of the real recordings."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -104,6 +106,18 @@ def test_gru_anet_tests_a_model_from_elsewhere_in_noise(al_emadi, tmp_path):
     tables = tables_in(out)
     assert [row["Network"][:6] for row in tables["Networks: random"]] == ["tones@", "always"]
     assert [row["SNR, dB"] for row in tables["Noise: random"]] == [10, 5, 0]
+
+
+def test_the_committed_runs_are_skipped_and_give_the_manuals_figures(al_emadi, tmp_path):
+    pytest.importorskip("torch")
+    docs = Path(__file__).parents[2] / "docs"
+    command = ["reproduce", "gru-anet", al_emadi, "--split", "random", "--network", "cnn"]
+    shutil.copytree(docs / "gru-anet-study" / "steps", tmp_path / "steps")
+    assert "running" not in run(*command, "--quick", "--out", tmp_path).stderr
+    page = (docs / "papers-gru-anet.md").read_text()
+    for row in tables_in(tmp_path)["Networks: random"][:-1]:
+        cells = (row[name] for name in ("Epochs", "FP", "FN", "Drone F1", "Even F1"))
+        assert f"| {' | '.join(cells)} |" in page
 
 
 def test_drodetect_audio_on_real_recordings(al_emadi, tmp_path):

@@ -168,6 +168,8 @@ class _Trial:
     def compare(self, model: Model) -> None:
         """Give the same test to a model that was trained elsewhere."""
         heard = set(model.info.training.get("fingerprints", ()))
+        if not heard:
+            self._study.say(f"Warning: {model.path} does not say whether it trained on these.")
         if any(item.fingerprint in heard for item in self._sound.items_of(self._test)):
             raise InputError(f"{model.path}: was trained on recordings that it would be tested on")
         if not self._step(model.identity).exists():
