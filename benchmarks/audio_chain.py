@@ -22,7 +22,7 @@ from gnuradio.drodetect.recordings.geometry import array_of
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-SECONDS, ROUNDS, LIVE_CHUNKS_PER_S = 120, 3, 10
+SECONDS, ROUNDS, LIVE_CHUNKS_PER_S = 60, 2, 10
 CASES = (
     (16_000, [1], ""),
     (48_000, [1, 1], ""),
