@@ -18,6 +18,8 @@ constexpr int phases = 32;
 constexpr int fine_phases = 64;
 constexpr int piece_shift = 4; // Keeps the sum of the pieces within 16 bits.
 constexpr int least_frames = 128;
+// Video never pauses. So where a quarter of a second has shown none, ten looks a second will do.
+constexpr unsigned eager_surveys = 10, surveys_between_looks = 4;
 constexpr int max_rates = 4;
 // In standard deviations. Noise tops 4.7 somewhere in each survey.
 constexpr double least_height = 5.2;
@@ -84,7 +86,9 @@ line_finder::line_finder(const spectrogram& view)
 
 void line_finder::find(survey& result)
 {
-    if (d_view.frames() < least_frames)
+    const unsigned without = d_surveys_without++;
+    if (d_view.frames() < least_frames ||
+        (without >= eager_surveys && without % surveys_between_looks))
         return;
     std::vector<candidate> best(d_view.bins, {0, 0, 0});
     fold(ntsc_line_s, best);
@@ -107,6 +111,8 @@ void line_finder::find(survey& result)
                 }))
                 found.push_back(video);
     }
+    if (!found.empty())
+        reset();
     result.observations.insert(result.observations.end(), found.begin(), found.end());
 }
 

@@ -18,6 +18,7 @@ class line_finder
 public:
     explicit line_finder(const spectrogram& view);
     void find(survey& result);
+    void reset() { d_surveys_without = 0; }
 
 private:
     struct candidate {
@@ -33,6 +34,7 @@ private:
     std::vector<std::int16_t> d_piece;
     std::vector<std::int16_t> d_pieces;
     std::vector<std::int16_t> d_sum;
+    unsigned d_surveys_without = 0;
 };
 
 } // namespace gr::drodetect

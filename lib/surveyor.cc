@@ -138,6 +138,7 @@ void surveyor::interrupt()
     s.origin_s = s.now_s();
     s.view.reset();
     s.bursts.reset();
+    s.lines.reset();
     for (cellular_finder& finder : s.cellular)
         finder.reset();
     s.droneid.reset();

@@ -41,6 +41,15 @@ def test_analog_video_of_any_kind(options, snr_db):
     assert video.offset_hz == pytest.approx(1e6, abs=1e6)
 
 
+def test_analog_video_that_begins_late_is_found_within_a_tenth_of_a_second_and_then_followed():
+    video = rf.received(rf.fm_video(0.064), 6e6, 10)
+    noise = rf.received(np.ones(480_000), 1e6, -100)
+    surveys = rf.surveys_of(np.concatenate([*[noise] * 13, *[video] * 3]))
+    seen = [any(o.kind == "analog-video" for o in survey.observations) for survey in surveys]
+    assert 13 <= seen.index(True) <= 17
+    assert all(seen[17:20])
+
+
 def test_other_things_near_the_line_rate_are_not_video():
     time_s = np.arange(400_000) / rf.RATE
     noise = np.random.default_rng(0).standard_normal(800_000).view(complex)
