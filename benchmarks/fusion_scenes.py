@@ -6,6 +6,7 @@ Sound and radio are scored apart, kept on disk, and paired afterwards.
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,18 +16,18 @@ from gnuradio.drodetect.decision.model import Model
 from gnuradio.drodetect.recordings.audio_file import read_mono
 from gnuradio.drodetect.recordings.manifest import Item
 from gnuradio.drodetect.records import Window
-from gnuradio.drodetect.rf.scanning import band_plan
 from gnuradio.drodetect.simulation.acoustics import amplitude, unit_rms
 from gnuradio.drodetect.simulation.air import site_air
 from gnuradio.drodetect.simulation.links import CONTROL_LINKS, VIDEO_LINKS, make_link
-from gnuradio.drodetect.simulation.receiver import Receiver
-from rf_scenes import link_windows
+from rf_false_alarms import scanned
+from rf_scenes import FIRST_TEST_SEED
 
 RATE_HZ = 16000
-VISIT_S, QUIET_S = 12, 45
-LINKS, QUIET_SITES, VISITS = 24, 3, 240
+VISIT_S, QUIET_S, QUIET_SITE_S = 12, 45, 120
+LINKS, QUIET_SITES, VISITS = 12, 3, 240
 """In each half."""
-LINK_SNR_DB = np.linspace(-10, 15, LINKS)
+LINK_SNR_DB = np.linspace(-10, 15, 2 * LINKS)
+"""The halves take turns."""
 SOUND_BELOW_LINK_DB, SOUND_SPREAD_DB = 5, 5
 """A far drone is weak on both sensors."""
 KINDS = ("both", "both", "both", "radio-silent", "inaudible")
@@ -54,7 +55,7 @@ def scenes(half: int, items: Sequence[Item], model: Model, cache: Path) -> list[
 
     def quiet_radio(seconds: float) -> Rows:
         rows = np.array(quiet_rf[rng.integers(len(quiet_rf))])
-        first = rng.choice(np.flatnonzero(rows[:, 0] < max(0.01, QUIET_S - seconds)))
+        first = rng.choice(np.flatnonzero(rows[:, 0] < QUIET_SITE_S - seconds))
         rows = rows[first:] - [rows[first, 0], rows[first, 0], 0]
         return rows[rows[:, 1] <= seconds].tolist()
 
@@ -68,24 +69,23 @@ def scenes(half: int, items: Sequence[Item], model: Model, cache: Path) -> list[
 
 def radio_scores(half: int, cache: Path) -> tuple[list[Rows], list[Rows]]:
     """The default scan of busy air: without a link, and with one at each SNR."""
-    first = _FIRST_SEED + 1000 * half
-    families = np.random.default_rng(first).permutation(
-        np.resize([*VIDEO_LINKS * 3, *CONTROL_LINKS], LINKS)
+    families = np.random.default_rng(_FIRST_SEED).permutation(
+        np.resize([*VIDEO_LINKS * 3, *CONTROL_LINKS], 2 * LINKS)
     )
 
-    def scan(number: int) -> Rows:
-        seed = first + number
-        emitters = site_air(seed)
-        if number < LINKS:
-            emitters.append(make_link(str(families[number]), seed, snr_db=LINK_SNR_DB[number]))
-        seconds = VISIT_S if number < LINKS else QUIET_S
-        return _rows(link_windows(Receiver(emitters, seed=seed), seconds, band_plan(), seed))
+    def quiet(seed: int) -> Rows:
+        return _rows(scanned(site_air(seed, seed), QUIET_SITE_S, seed))
 
-    scans = [
-        kept(cache / f"rf-{half}-{number}.json", lambda number=number: scan(number))
-        for number in range(LINKS + QUIET_SITES)
-    ]
-    return scans[LINKS:], scans[:LINKS]
+    def visited(number: int) -> Rows:
+        seed = _FIRST_SEED + number
+        link = make_link(str(families[number]), seed, snr_db=LINK_SNR_DB[number])
+        return _rows(scanned([*site_air(seed), link], VISIT_S, seed))
+
+    sites = range(FIRST_TEST_SEED + half, FIRST_TEST_SEED + 2 * QUIET_SITES, 2)
+    return (
+        [kept(cache / f"rf-quiet-{seed}.json", partial(quiet, seed)) for seed in sites],
+        [kept(cache / f"rf-link-{n}.json", partial(visited, n)) for n in range(half, 2 * LINKS, 2)],
+    )
 
 
 def kept(path: Path, compute: Callable[[], list]) -> list:
@@ -123,7 +123,9 @@ def _sound_scores(items: Sequence[Item], model: Model, rng: np.random.Generator)
     ]
     visits = []
     for number in range(VISITS):
-        snr_db = rng.normal(LINK_SNR_DB[number % LINKS] - SOUND_BELOW_LINK_DB, SOUND_SPREAD_DB)
+        snr_db = rng.normal(
+            LINK_SNR_DB[2 * (number % LINKS)] - SOUND_BELOW_LINK_DB, SOUND_SPREAD_DB
+        )
         gain = 0 if KINDS[number % len(KINDS)] == "inaudible" else amplitude(snr_db)
         mixture = excerpt(background) + gain * excerpt(drones[rng.integers(len(drones))])
         visits.append(score(0.03 * unit_rms(mixture)))

@@ -33,6 +33,11 @@ class Trial:
         self.visits = visits
         self._moments = [moment for _, moment in steps]
         self._margins = [moment.margins for moment in self._moments]
+        self._least_possible = min(
+            w.possible_threshold - w.threshold if w.possible_threshold is not None else 0.0
+            for due, _ in steps
+            for w in due
+        )
         self.spans_s = np.array([(w.start_s, w.end_s) for due, _ in steps for w in due])
 
     def events(self, rule: FusionRule, event_rule: EventRule | None = None) -> list[Event]:
@@ -41,8 +46,9 @@ class Trial:
         tracker, announced = FusedTracker(rule, event_rule), []
         # The tracker treats a brief recording differently, so it must see how this one begins.
         busy_until_s = self._moments[0].now_s
+        least = min(0, event_rule.sustain_margin, self._least_possible)
         for moment, margins in zip(self._moments, self._margins, strict=True):
-            if rule.margin(**margins) >= min(0, event_rule.sustain_margin):
+            if rule.margin(**margins) >= least:
                 busy_until_s = moment.now_s + event_rule.flight_release_s + rule.hold_s
             if moment.now_s <= busy_until_s:
                 announced += tracker.decide(moment)[1]

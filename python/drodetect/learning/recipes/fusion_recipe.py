@@ -56,10 +56,7 @@ def train_fusion(
         rf = _kept("rf", item, rf_identities, rf_model, rf_site)
         if not audio or not rf:
             raise InputError(f"{item.path}: too short to score")
-        labelled = [w for w in audio + rf if item.is_labelled((w.start_s + w.end_s) / 2)]
-        if not labelled:
-            raise InputError(f"{item.path}: its labelled spans hold no window")
-        return Trial(labelled, item.visits(max(audio[-1].end_s, rf[-1].end_s)))
+        return Trial(audio + rf, item.visits(max(audio[-1].end_s, rf[-1].end_s)))
 
     trials = [trial(item) for item in track(items, "Scoring")]
     before = Outcome.of(trials, FusionRule())
@@ -108,8 +105,17 @@ def _kept(
 
     def compute() -> Iterator[NDArray[np.float64]]:
         windows = score_recording(open_recording(item.path), sensor, model, site)
-        yield np.array([(window.start_s, window.end_s, window.margin) for window in windows])
+        yield np.array([(w.start_s, w.end_s, w.margin, _possible_margin(w)) for w in windows])
 
-    (rows,) = cached(default_cache(), item.path, ["margins", sensor, settings], compute)
+    (rows,) = cached(default_cache(), item.path, ["two margins", sensor, settings], compute)
     rows = rows[item.is_labelled(rows[:, :2].mean(axis=1))] if len(rows) else rows
-    return [Window(sensor, start, end, margin, 0.0, "") for start, end, margin in rows.tolist()]
+    return [
+        Window(sensor, start_s, end_s, margin, 0.0, "", possible_threshold=possible or None)
+        for start_s, end_s, margin, possible in rows.tolist()
+    ]
+
+
+def _possible_margin(window: Window) -> float:
+    """Negative, or 0 for a model that names no possible drones."""
+    lower = window.possible_threshold
+    return 0.0 if lower is None else lower - window.threshold
