@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -110,16 +110,33 @@ def write_site_month(path: Path, days: int, stations: int) -> None:
     print(f"{stations} stations: {days * 144 * 5:,} events, {path.stat().st_size / 1e9:.2f} GB")
 
 
+def descendants_cpu_s(pid: int | str = "self") -> float:
+    """Of the server, the browser and its driver."""
+    total_s = 0.0
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):
+            for child in listing.read_text().split():
+                ticks = Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()[11:15]
+                total_s += sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + descendants_cpu_s(
+                    child
+                )
+    return total_s
+
+
 def time_opening(url: str, browser) -> None:
-    times_s = []
+    times_s, used_s = [], []
     for _ in range(5):
         with browser.new_page() as page:
             page.add_init_script(NOTE_OPENING)
+            time.sleep(2)  # A new tab has work of its own to do.
+            before_s = descendants_cpu_s()
             page.goto(url)
-            page.locator("html[data-opened-ms]").wait_for(state="attached")
-            times_s.append(float(page.locator("html").get_attribute("data-opened-ms")) / 1e3)
+            opened_ms = page.locator("html[data-opened-ms]").get_attribute("data-opened-ms")
+            used_s.append(descendants_cpu_s() - before_s)
+            times_s.append(float(opened_ms) / 1e3)
     print(
-        f"opening the page: median {statistics.median(times_s):.2f} s, slowest {max(times_s):.2f} s"
+        f"opening the page: median {statistics.median(times_s):.2f} s, "
+        f"and {statistics.median(used_s):.2f} CPU-s in all processes"
     )
 
 
