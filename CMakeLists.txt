@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(gr-drodetect VERSION 0.1.0 LANGUAGES CXX C)
+project(gr-drodetect VERSION 0.2.0 LANGUAGES CXX C)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -1,3 +1,4 @@
+import ctypes
 import json
 import subprocess
 import sys
@@ -45,6 +46,13 @@ def private_user_folders(tmp_path_factory):
         for name in ("XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
             patch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
         yield
+
+
+@pytest.fixture(autouse=True)
+def usual_floating_point():
+    """Native code can leave a thread flushing subnormals to zero, which Hypothesis refuses."""
+    yield
+    ctypes.CDLL("libm.so.6").fesetenv(ctypes.c_void_p(-1))  # FE_DFL_ENV
 
 
 @pytest.fixture(scope="session")

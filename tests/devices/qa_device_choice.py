@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from gnuradio.drodetect.devices.microphone_choice import Input, choose_input
+from gnuradio.drodetect.devices.microphone_choice import SoundInput, choose_input
 from gnuradio.drodetect.devices.process import DeviceError, DeviceProcess
 from gnuradio.drodetect.devices.radio import Radio, driver_of
 from gnuradio.drodetect.errors import DrodetectError, InputError
@@ -92,9 +92,9 @@ def test_what_the_receiver_cannot_do_is_refused(setting, cause):
         Radio(**setting)
 
 
-LAPTOP = Input(0, "HDA Intel PCH: ALC257 Analog (hw:0,0)", 2, 48_000, False)
-ARRAY = Input(1, "ReSpeaker 4 Mic Array (UAC1.0): USB Audio (hw:1,0)", 6, 16_000, False)
-DEFAULT = Input(2, "default", 32, 44_100, True)
+LAPTOP = SoundInput(0, "HDA Intel PCH: ALC257 Analog (hw:0,0)", 2, 48_000, False)
+ARRAY = SoundInput(1, "ReSpeaker 4 Mic Array (UAC1.0): USB Audio (hw:1,0)", 6, 16_000, False)
+DEFAULT = SoundInput(2, "default", 32, 44_100, True)
 
 
 def test_a_respeaker_is_preferred_and_its_raw_channels_are_used():

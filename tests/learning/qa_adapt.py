@@ -1,5 +1,6 @@
 """Fitting the default model to a site."""
 
+import shutil
 import subprocess
 import sys
 
@@ -87,7 +88,9 @@ def test_a_model_without_an_embedding_gets_a_threshold_only(tmp_path, tone_model
 
 
 def test_the_radio_half_writes_a_site_file(data, tmp_path, drodetect_cli):
-    drodetect_cli("adapt", data / "rf/drone/analog-fpv.sigmf-meta", "--rf-out", tmp_path / "s.json")
+    for path in data.glob("rf/drone/analog-fpv.*"):  # Here it is the site's own camera.
+        shutil.copy(path, tmp_path / f"yard{path.suffix}")
+    drodetect_cli("adapt", tmp_path / "yard.sigmf-meta", "--rf-out", tmp_path / "s.json")
     assert [emitter.family for emitter in load_site(tmp_path / "s.json").emitters] == [
         "analog-video"
     ]

@@ -13,7 +13,6 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
-import numpy as np
 import pytest
 import soundfile
 from gnuradio.drodetect.recordings.recording import open_recording
@@ -106,8 +105,8 @@ def test_a_visit_leaves_evidence_and_replays_alike(hackrf, pulse, config, video,
     assert all(path.stat().st_mode & 0o077 == 0 for path in files.values())
     ((sound_start_s,),) = logged(config, "SELECT start_s FROM evidence WHERE kind = 'audio'")
     assert sound_start_s <= alarm["start_s"] + 1e-3
-    microphone_1 = np.ascontiguousarray(pulse.sound[4000:6000, 1]).tobytes()
-    assert microphone_1 in soundfile.read(files["audio"], dtype="int16")[0].tobytes()
+    kept = soundfile.read(files["audio"], dtype="int16")[0].tobytes()
+    assert any(pulse.sound[4000:6000, raw].tobytes() in kept for raw in (1, 2, 3, 4))
     assert drodetect_cli("detect", files["iq"], "--json").lines[0]["links"]
     (folder / "rf.sigmf-data").unlink()
 

@@ -1,6 +1,7 @@
 """drodetect demo"""
 
 import shutil
+import signal
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -46,6 +47,9 @@ def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> Non
         "its video link among Wi-Fi and Bluetooth. It broadcasts who and where it is.\n"
     )
     if serve:
+        # Also when started in the background, where a shell has SIGINT ignored.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             play_on_page(scene, log, port, lambda url: click.echo(f"Watch at {url}"))
         return

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .. import live_clock
 from ..errors import InputError
-from .microphone_choice import Input
+from .microphone_choice import SoundInput
 from .process import DeviceError, DeviceProcess
 
 RATES_HZ = (8_000, 192_000)
@@ -54,7 +54,7 @@ class Microphone:
         return wanted | {"sound_cards": SOUND_CARDS}
 
     def opened(self, facts: dict[str, Any]) -> str:
-        found = Input(**facts["input"])
+        found = SoundInput(**facts["input"])
         # From now on only this device will do: a laptop's own microphone must not stand in for it.
         # The default input is left open to a ReSpeaker, though, as that is never a step down.
         if not self.name and not found.is_default:
@@ -80,14 +80,14 @@ class Microphone:
         return samples, samples[:, self._microphones]
 
 
-def list_inputs() -> list[Input]:
+def list_inputs() -> list[SoundInput]:
     """The sound inputs that are there now. Listing can hang too, so a child process does it."""
     process = DeviceProcess(Microphone.module, {"list": True})
     deadline_s = live_clock.now_s() + _LISTING_LIMIT_S
     try:
         while live_clock.now_s() < deadline_s:
             if frame := process.receive(0.1):
-                return [Input(**entry) for entry in json.loads(frame[1].tobytes())]
+                return [SoundInput(**entry) for entry in json.loads(frame[1].tobytes())]
         raise DeviceError("the sound system does not answer")
     finally:
         process.close()

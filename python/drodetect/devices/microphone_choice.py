@@ -16,7 +16,7 @@ class AbsentError(DrodetectError):
     """No such microphone is there now."""
 
 
-class Input(NamedTuple):
+class SoundInput(NamedTuple):
     """A sound input, as PortAudio lists it."""
 
     number: int
@@ -74,7 +74,7 @@ def names_respeaker(text: str) -> bool:
     return "respeaker" in text.lower() or "xvf3800" in text.lower()
 
 
-def choose_input(inputs: Sequence[Input], name: str) -> Input:
+def choose_input(inputs: Sequence[SoundInput], name: str) -> SoundInput:
     """The input of that name, or part of it. With no name: a ReSpeaker, or else the default."""
     if name:
         lasting = _CARD_NUMBER.sub("", name).lower()

@@ -8,20 +8,20 @@ from typing import Any
 import pyaudio
 
 from ..live_clock import system_s
-from .microphone_choice import Input, choose_input, names_respeaker
+from .microphone_choice import SoundInput, choose_input, names_respeaker
 from .wire import Parent, serve
 
 _CHUNK_S = 0.05
 
 
-def _inputs(audio: pyaudio.PyAudio) -> list[Input]:
+def _inputs(audio: pyaudio.PyAudio) -> list[SoundInput]:
     try:
         default = audio.get_default_input_device_info()["index"]
     except OSError:
         default = None
     devices = map(audio.get_device_info_by_index, range(audio.get_device_count()))
     return [
-        Input(
+        SoundInput(
             number=info["index"],
             name=info["name"],
             most_channels=info["maxInputChannels"],

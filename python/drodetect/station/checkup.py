@@ -13,7 +13,7 @@ from gnuradio import gr
 from .. import __version__, live_clock
 from ..devices.arrival import RATE_TOLERANCE
 from ..devices.microphone import list_inputs
-from ..devices.microphone_choice import Input
+from ..devices.microphone_choice import SoundInput
 from ..devices.process import DeviceError
 from ..devices.reader import Readings
 from ..records import Health, Record, Window
@@ -81,7 +81,7 @@ def check_up(
     yield _check_disk(folder, inputs)
 
 
-def check_inputs(inputs: list[Input], cards: Path = Path("/proc/asound/cards")) -> Finding:
+def check_inputs(inputs: list[SoundInput], cards: Path = Path("/proc/asound/cards")) -> Finding:
     """PortAudio does not list a card that is busy, and another microphone would then be taken."""
     names = ", ".join(repr(entry.name) for entry in inputs) or "none"
     has_card = cards.exists() and b"respeaker" in cards.read_bytes().lower()

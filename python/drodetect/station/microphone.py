@@ -7,9 +7,8 @@ from pydantic import Field
 
 from ..audio.arrays import ARRAYS, AUTO, MicrophoneArray
 from ..blocks.microphone_source import microphone_source
-from ..devices import microphone_choice
 from ..devices.microphone import list_inputs
-from ..devices.microphone_choice import RESPEAKER_RATE_HZ, AbsentError, choose_input
+from ..devices.microphone_choice import RESPEAKER_RATE_HZ, AbsentError, SoundInput, choose_input
 from ..devices.process import DeviceError
 from ..errors import InputError
 from ..recordings.geometry import read_array
@@ -55,7 +54,7 @@ def find(settings: Settings) -> Input | None:
 
 
 def _array_and_channels(
-    settings: Settings, found: microphone_choice.Input | None
+    settings: Settings, found: SoundInput | None
 ) -> tuple[MicrophoneArray | None, int]:
     own, channels = found.array if found else None, found.channels if found else 1
     if settings.array == NONE:  # Of a ReSpeaker, the raw microphones alone.
