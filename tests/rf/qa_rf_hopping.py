@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import support_rf as rf
-from gnuradio.drodetect.rf.hopping import MODES, whole_gaps
+from gnuradio.drodetect.rf.hopping import MODES, HopperFinder, whole_gaps
 from gnuradio.drodetect.simulation.air import make_look_alike
 from hypothesis import given
 from hypothesis import strategies as st
@@ -111,3 +111,9 @@ def test_every_gap_is_whole_at_any_pace_within_the_tolerance(error, seed):
     frsky = next(mode for mode in MODES if mode.family == "frsky")
     whole, evidence = whole_gaps(frsky, periods * 9e-3 * (1 + error))
     assert whole.all() and evidence > 60
+
+
+def test_a_fixed_channel_that_repeats_one_whole_gap_is_no_dsm2():
+    laps_s = np.arange(0, 1.9, 0.05243)
+    starts_s = np.sort(np.r_[laps_s, laps_s + 0.033])
+    assert HopperFinder().find(surveys(starts_s, 1.48e-3, TUNING_HZ + 1e6, 1.35e6)) == []

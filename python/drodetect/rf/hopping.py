@@ -200,6 +200,10 @@ def _fit(mode: Mode, bursts: NDArray[Any], first: Survey) -> Link | None:
     members = bursts[np.convolve(whole, [True, True])]
     if score <= NO_LINK_SCORE or (mode.hops and not _hops_as(mode, members)):
         return None
+    # One that stays is heard every period or two. Other traffic repeats a longer gap by chance.
+    periods = np.diff(bursts["start_s"])[whole] * 1e3 / mode.period_ms
+    if not mode.hops and np.mean(periods < 2.5) < 1 / 3:
+        return None
     latest = members[-1]
     if latest["start_s"] < first.start_s - mode.period_ms / 1e3:
         return None
