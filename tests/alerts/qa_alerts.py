@@ -180,3 +180,18 @@ def test_a_bad_url_is_refused_without_being_quoted(url):
     with pytest.raises(InputError, match="must look like http://") as refusal:
         WebhookSender(url)
     assert "hush" not in str(refusal.value)
+
+
+def test_a_silence_counts_though_the_log_could_not_be_made_at_the_start(web_receiver, tmp_path):
+    (blocker := tmp_path / "disk").touch()
+    path = station_log(blocker / "log")
+    with announcing(Run(), WebhookSender(web_receiver.url, log_path=path), path) as announcer:
+        announcer.push(alarm(1))
+        blocker.unlink()
+        with LogReader(station_log(path)) as log:
+            log.silence(600)
+            announcer.push(alarm(1, end_s=5.0), alarm(2), alarm(2, end_s=9.0))
+            log.silence(0)
+        announcer.push(alarm(3))
+        wait_for(lambda: len(web_receiver.posts) == 3)
+    assert [alert["event"]["number"] for alert in web_receiver.alerts] == [1, 1, 3]

@@ -8,6 +8,9 @@ import pmt
 import pytest
 from gnuradio import blocks, drodetect, gr, pdu
 from gnuradio.drodetect.blocks.messages import to_message
+from gnuradio.drodetect.simulation.flight import Flight
+from gnuradio.drodetect.simulation.scene import Scene
+from gnuradio.drodetect.simulation.scene_folder import write_scene
 from gnuradio.drodetect.store.log_reader import LogReader
 from support_core import RATE, sound
 from support_devices import wait_for
@@ -113,3 +116,29 @@ def test_stock_blocks_can_read_a_records_fields():
             "score": 3.0,
             "detected": True,
         }.items() <= fields.items()
+
+
+@pytest.mark.parametrize("sensor", ["audio", "rf"])
+@pytest.mark.parametrize("source", ["scene", "folder"])
+def test_a_scene_alerts_as_simulated_with_no_station_block(tmp_path, web_receiver, source, sensor):
+    fields = {
+        "link": "analog-video",
+        "traffic": "none",
+        "flight": Flight(-9, 9, (9, 9, 9), (8, 9, 9)),
+    }
+    top, fusion = gr.top_block(), drodetect.fusion(patience_s=0)
+    chain = drodetect.audio_chain(RATE, 4) if sensor == "audio" else drodetect.rf_chain(8e6, "ci8")
+    if source == "scene":
+        scene = drodetect.scene_source(1, 4, 8e6, **fields)
+        top.connect((scene, int(sensor == "rf")), chain)
+        top.connect((scene, int(sensor != "rf")), blocks.null_sink(2 if sensor == "audio" else 16))
+    else:
+        write_scene(Scene(1, 4, iq_rate_hz=8e6, **fields), tmp_path / "flight", rf=sensor == "rf")
+        read = drodetect.audio_file_source if sensor == "audio" else drodetect.iq_file_source
+        name = "audio.wav" if sensor == "audio" else "rf.sigmf-meta"
+        top.connect(read(tmp_path / "flight" / name), chain)
+    top.msg_connect(chain, "scores", fusion, "in")
+    top.msg_connect(fusion, "records", drodetect.webhook_output(web_receiver.url, log=None), "in")
+    drodetect.run(top)
+    wait_for(lambda: web_receiver.alerts)
+    assert all(alert["simulated"] for alert in web_receiver.alerts)
