@@ -22,10 +22,10 @@ from support_identity import SENDER, pcap_header, pcap_record, radiotap
 from support_station import drone_sound
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("models/*.md")]
-# These name another machine, serve until stopped, or take minutes. Their own tests run them; here
+# These name another machine, serve until stopped, take minutes or need a download. Here only
 # their options are checked.
 ONLY_PARSED = re.compile(
-    r"HOST|\.\./shared|^drodetect (serve|demo|reproduce|companion)|--recipe default|fusion\.json"
+    r"HOST|audio-set/|^drodetect (serve|demo|reproduce|companion)|--recipe default|fusion\.json"
 )
 # Appended, so that what would run for long is brief, and takes a free port.
 BRIEFLY = {

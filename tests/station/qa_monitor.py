@@ -174,6 +174,7 @@ def test_a_restart_calls_off_what_a_killed_station_announced(hackrf, config, vid
     hackrf.air(video)
     with Monitor("--config", config, "--mic", "none") as monitor:
         monitor.expect(type="event")
+        wait_for(lambda: logged(config, "SELECT * FROM evidence"))
         hackrf.fault("unplugged")
         wait_for(lambda: web_receiver.kinds == ["alarm", "sensor_down"])
     hackrf.air(air(RATE_HZ, 5800e6, LENGTH, drone=False))
