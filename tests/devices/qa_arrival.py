@@ -90,15 +90,17 @@ def test_no_block_is_credited_to_a_tuning_that_it_precedes(seed, stall_chance, s
     dwells = Dwells(ScanSchedule(band_plan()), retune, latency_s=4 * block_s, queue_s=80 * block_s)
     retune(dwells.step.center_hz)
     block, kept_blocks, credited_hz = 0, 0, None
-    for _ in range(2000):
-        now_s = max(now_s + 0.001, (block + 3) * block_s) + stall_s * (rng.random() < stall_chance)
+    while dwells.count < 2000 * length:
+        blocks = math.ceil(min(dwells.wanted / length, 4))
+        now_s = max(now_s + 0.001, (block + blocks + 2) * block_s)
+        now_s += stall_s * (rng.random() < stall_chance)
         block = max(block, int(now_s / block_s) - 64)
         tuned_s, tuned_hz = tunings[-1]
-        kept = dwells.push(length, now_s)
-        if kept.keep:
+        kept = dwells.push(blocks * length, now_s)
+        if kept.discarded < blocks * length:
             credited_hz = credited_hz if math.isnan(kept.center_hz) else kept.center_hz
             assert credited_hz == tuned_hz
-            assert block * block_s >= tuned_s
-            kept_blocks += 1
-        block += 1
+            assert (block + kept.discarded / length) * block_s >= tuned_s
+            kept_blocks += blocks - kept.discarded / length
+        block += blocks
     assert kept_blocks > (1300 if stall_chance * stall_s == 0 else 200)

@@ -1,5 +1,6 @@
 """Base classes that keep the scheduler's traps out of our Python blocks."""
 
+import ctypes
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ _IN = pmt.intern("in")
 _TICK, _TICK_S = pmt.intern("tick"), 0.5
 _SYSTEM = pmt.intern("system")
 _DONE = pmt.cons(pmt.intern("done"), pmt.from_long(1))
+_GIL_WAS_HELD = 0
 
 
 class GuardedBlock(gr.basic_block):
@@ -43,6 +45,7 @@ class GuardedBlock(gr.basic_block):
         self._announced_sensor = sensor
         self._failed = False
         self._finished = False
+        self._thread_id: int | None = None
         self._port = pmt.intern(port) if port else None
         if port:
             self.message_port_register_out(self._port)
@@ -79,6 +82,9 @@ class GuardedBlock(gr.basic_block):
             self._announce(running=False)
 
     def start(self) -> bool:
+        # Else Python maps and unmaps a stack for the scheduler's thread at each of its calls.
+        ctypes.pythonapi.PyGILState_Ensure()
+        self._thread_id = threading.get_ident()
         blocks_in_use[self] = False
         self._finished = False
         self._announce(running=True)
@@ -88,6 +94,9 @@ class GuardedBlock(gr.basic_block):
     def stop(self) -> bool:
         self.finish_once()
         blocks_in_use[self] = True
+        if self._thread_id == threading.get_ident():
+            self._thread_id = None
+            ctypes.pythonapi.PyGILState_Release(_GIL_WAS_HELD)
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:

@@ -15,10 +15,10 @@ from .arrival import ArrivalClock
 class Kept(NamedTuple):
     """What becomes of a block of samples."""
 
-    keep: bool
+    discarded: int
+    """So many at its start, which may be all."""
     center_hz: float = math.nan
     """Set on the first block of a dwell."""
-    ends_dwell: bool = False
 
 
 class Dwells:
@@ -48,22 +48,31 @@ class Dwells:
         self._kept = 0
         self._retuned: tuple[float, int] | None = None
 
+    @property
+    def wanted(self) -> float:
+        """How many more samples would complete the dwell."""
+        return self._stale_from(self.count) + self.step.dwell_s * self._rate_hz - self._kept
+
     def push(self, length: int, arrived_s: float) -> Kept:
         first, self.count = self.count, self.count + length
         self._clock.observe(self.count, arrived_s)
-        if self._retuned and not self._is_fresh(first, *self._retuned):
-            return Kept(False)
+        if (stale := self._stale_from(first)) >= length:
+            return Kept(length)
         center_hz = self.step.center_hz if self._kept == 0 else math.nan
         self._retuned = None
-        self._kept += length
-        if self._kept < self.step.dwell_s * self._rate_hz:
-            return Kept(True, center_hz)
-        previous, self.step, self._kept = self.step, self._schedule.next_step(), 0
-        if self.step.center_hz != previous.center_hz:
-            self._retuned = self._retune(self.step.center_hz), self.count
-        return Kept(True, center_hz, ends_dwell=True)
+        self._kept += length - stale
+        if self._kept >= self.step.dwell_s * self._rate_hz:
+            previous, self.step, self._kept = self.step, self._schedule.next_step(), 0
+            if self.step.center_hz != previous.center_hz:
+                self._retuned = self._retune(self.step.center_hz), self.count
+        return Kept(stale, center_hz)
 
-    def _is_fresh(self, index: int, retuned_s: float, count_then: int) -> bool:
-        if index - count_then >= (self._queue_s + self._latency_s) * self._rate_hz:
-            return True
-        return self._clock.trusted and self._clock.time_of(index) > retuned_s + self._latency_s
+    def _stale_from(self, index: int) -> int:
+        """How many samples, from this one on, may be of the previous tuning."""
+        if self._retuned is None:
+            return 0
+        retuned_s, count_then = self._retuned
+        behind_s = self._queue_s - (index - count_then) / self._rate_hz
+        if self._clock.trusted:
+            behind_s = min(behind_s, retuned_s - self._clock.time_of(index))
+        return max(0, math.ceil((behind_s + self._latency_s) * self._rate_hz))

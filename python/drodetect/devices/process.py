@@ -62,6 +62,7 @@ class DeviceProcess:
         self._socket.setsockopt(
             socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", round(STALL_S), 0)
         )
+        theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)  # A frame in one go.
         self._overflows = 0
         self._last_words = ""
         # A generated flowgraph may have found this package by a path of its own.

@@ -108,8 +108,8 @@ class Radio:
             self.jitter_s = 0.008  # Its firmware drops a millisecond at a time, and says nothing.
             self.overflow_s = transfer_s = TRANSFER_SAMPLES / self.sample_rate_hz
             self.queue_s = (DRIVER_BUFFERS + _OTHER_BUFFERS) * transfer_s
-            # gr-osmosdr holds back two transfers; two more cover USB and the synthesiser.
-            self.latency_s = 4 * transfer_s
+            # gr-osmosdr holds back two transfers; the rest covers USB and the synthesiser.
+            self.latency_s = 4.5 * transfer_s
 
     def request(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,8 +1,11 @@
 """The child process that reads a receiver through gr-osmosdr, and retunes it."""
 
+import ctypes
 import math
+import os
 import threading
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,8 +18,8 @@ from .dwells import Dwells
 from .radio import DRIVER_BUFFERS, TRANSFER_SAMPLES, Radio
 from .wire import Parent, serve
 
-_FRAME_TRANSFERS = 4
-"""Few large frames: the parent queues for the interpreter's lock at each."""
+_FRAME_BYTES = 1 << 20
+"""Few large frames: each costs both processes a call of Python."""
 _NOISE_LEVEL, _FLOOR_S = 4 / 128, 1.0
 """About a HackRF's noise at a good gain, and how long the quietest moment is remembered."""
 
@@ -25,34 +28,34 @@ class _Forwarder(gr.sync_block):
     """Sends the parent the samples that `dwells` keeps."""
 
     def __init__(self, parent: Parent, dwells: Dwells, sample_format: str) -> None:
-        item = (np.int8, 2) if sample_format == "ci8" else np.complex64
+        item = np.dtype((np.int8, 2) if sample_format == "ci8" else np.complex64)
         super().__init__("forwarder", [item], None)
-        self.set_output_multiple(TRANSFER_SAMPLES)
-        self._parent = parent
-        self._dwells = dwells
-        self._frame = np.empty(_FRAME_TRANSFERS * TRANSFER_SAMPLES, item)
-        self._filled = 0
-        self._center_hz = math.nan
+        self._parent, self._dwells = parent, dwells
+        self._longest = _FRAME_BYTES // item.itemsize
+        self.set_output_multiple(self._longest)  # This sizes the buffer.
+        self.set_max_noutput_items(self._longest)
+
+    def start(self) -> bool:
+        ctypes.pythonapi.PyGILState_Ensure()  # As in GuardedBlock.
+        self._await_frame()
+        return True
 
     def work(self, input_items: Any, _output_items: Any) -> int:
+        samples, arrived_s = input_items[0][: self._length], system_s()
         try:
-            self._forward(input_items[0][:TRANSFER_SAMPLES], system_s())
+            discarded, center_hz = self._dwells.push(len(samples), arrived_s)
         except Exception as error:
             self._parent.fail(error)
-        return TRANSFER_SAMPLES
+        payload = samples[discarded:].reshape(-1).view(np.uint8).data
+        self._parent.send_samples(payload, self._dwells.count, arrived_s, center_hz=center_hz)
+        self._await_frame()
+        return len(samples)
 
-    def _forward(self, samples: Any, arrived_s: float) -> None:
-        kept = self._dwells.push(len(samples), arrived_s)
-        if kept.keep:
-            if not self._filled:
-                self._center_hz = kept.center_hz
-            self._frame[self._filled : self._filled + len(samples)] = samples
-            self._filled += len(samples)
-            if self._filled < len(self._frame) and not kept.ends_dwell:
-                return
-        payload = self._frame[: self._filled].reshape(-1).view(np.uint8).data
-        self._parent.send_samples(payload, self._dwells.count, arrived_s, center_hz=self._center_hz)
-        self._filled, self._center_hz = 0, math.nan
+    def _await_frame(self) -> None:
+        """The scheduler makes its next call once so many whole transfers are in."""
+        transfers = math.ceil(min(self._dwells.wanted, self._longest) / TRANSFER_SAMPLES)
+        self._length = transfers * TRANSFER_SAMPLES
+        self.set_output_multiple(self._length)
 
 
 class _NoiseLifter(gr.sync_block):
@@ -79,9 +82,23 @@ class _NoiseLifter(gr.sync_block):
         return TRANSFER_SAMPLES
 
 
+def _free_freesrp_queues() -> None:
+    """Debian links gr-osmosdr with a driver that takes 72 MB as it loads, and that we refuse.
+
+    Nothing frees them a second time, since this process ends without running destructors.
+    """
+    with suppress(OSError, AttributeError):  # Other builds are without it.
+        library = ctypes.CDLL("libfreesrp.so.0", os.RTLD_NOLOAD)
+        destroy = library["_ZN10moodycamel17ReaderWriterQueueIN7FreeSRP6sampleELm512EED1Ev"]
+        for direction in ("rx", "tx"):
+            destroy(library[f"_ZN7FreeSRP7FreeSRP4impl7_{direction}_bufE"])
+        library.malloc_trim(0)
+
+
 def _open(radio: Radio) -> Any:
     import osmosdr  # Only once the device string has been checked.
 
+    _free_freesrp_queues()
     is_hackrf = radio.driver == "hackrf"
     try:
         source = osmosdr.source(radio.device + f",buffers={DRIVER_BUFFERS}" * is_hackrf)
