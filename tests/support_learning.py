@@ -11,6 +11,7 @@ from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.cli.main import main
 from gnuradio.drodetect.recordings.folder import FolderNotes, Label
 from gnuradio.drodetect.recordings.writer import RecordingWriter
+from gnuradio.drodetect.rf.survey import PsdSettings, Surveyor
 from gnuradio.drodetect.simulation.rotors import Airframe, Multirotor
 
 RATE = 16_000
@@ -85,6 +86,12 @@ def write_iq_folder(folder, seed, *, features_only=False, center_hz=2.45e9, day=
     flown = quiet + link + np.roll(link, 1, axis=0)
     notes = FolderNotes(datetime(2026, 9, day, tzinfo=UTC), True, [Label(4, 8)])
     with RecordingWriter(folder, notes, iq_rate_hz=IQ_RATE, features_only=features_only) as writer:
-        for index, samples in enumerate([quiet.astype(np.int8)] * 8 + [flown.astype(np.int8)] * 8):
-            writer.write_iq(Chunk(samples, center_hz=None if index else center_hz))
+        halves = [quiet.astype(np.int8)] * 8 + [flown.astype(np.int8)] * 8
+        chunks = [Chunk(half, center_hz=None if n else center_hz) for n, half in enumerate(halves)]
+        if features_only:
+            for survey in Surveyor(IQ_RATE, "ci8", psd=PsdSettings()).survey(chunks):
+                writer.write_survey(survey)
+        else:
+            for chunk in chunks:
+                writer.write_iq(chunk)
     return folder

@@ -1,6 +1,7 @@
 """The table of sensors. Fusion, health, settings, the log and the page take them from here."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -9,6 +10,8 @@ class Sensor:
     """What people call it, and its section of the settings."""
     module: str
     """Has the `Settings` of that section, and `find`, which makes an Input from them."""
+    samples: Literal["sound", "iq"] | None = None
+    """What its source gives, for the evidence and the recorder to keep."""
     # The rest is for `doctor`.
     option: str = ""
     driver: str = ""
@@ -23,6 +26,7 @@ SENSORS = {
     "audio": Sensor(
         "microphone",
         ".station.microphone",
+        samples="sound",
         option="--mic",
         driver="pyaudio",
         package="python3-pyaudio",
@@ -32,6 +36,7 @@ SENSORS = {
     "rf": Sensor(
         "radio",
         ".station.radio",
+        samples="iq",
         option="--radio",
         driver="osmosdr",
         package="gr-osmosdr",

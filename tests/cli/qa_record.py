@@ -16,11 +16,15 @@ from gnuradio.drodetect.recordings.folder import FolderNotes, read_notes
 from gnuradio.drodetect.recordings.manifest import read_data_set
 from gnuradio.drodetect.recordings.recording import open_recording
 from gnuradio.drodetect.recordings.writer import RecordingWriter
-from gnuradio.drodetect.records import Window
+from gnuradio.drodetect.records import Event, Sighting, Window
 from gnuradio.drodetect.rf.psd import PsdAverager
+from gnuradio.drodetect.rf.survey import PsdSettings, Surveyor
+from gnuradio.drodetect.simulation.broadcasts import Broadcaster, make_broadcast
+from gnuradio.drodetect.simulation.flight import Flight
 from gnuradio.drodetect.simulation.scene import Scene
 from support_devices import hackrf, noise, pulse, wait_for  # noqa: F401
 from support_station import DRODETECT
+from support_station import air as simulated_air
 
 # ruff: noqa: F811
 
@@ -96,11 +100,12 @@ def test_a_device_that_was_asked_for_must_be_there(hackrf, tmp_path, drodetect_c
 def test_features_decide_as_the_iq_does(tmp_path):
     iq = Scene(2, 2.5, link="analog-video", iq_rate_hz=8e6, traffic="none").iq
     chunks = list(iq.chunks())
-    for name in ("iq", "features"):
-        options = {"iq_rate_hz": 8e6, "features_only": name == "features"}
-        with RecordingWriter(tmp_path / name, FolderNotes(), **options) as writer:
-            for chunk in chunks:
-                writer.write_iq(chunk)
+    with RecordingWriter(tmp_path / "iq", FolderNotes(), iq_rate_hz=8e6) as writer:
+        for chunk in chunks:
+            writer.write_iq(chunk)
+    with RecordingWriter(tmp_path / "features", FolderNotes(), features_only=True) as writer:
+        for survey in Surveyor(8e6, "ci8", psd=PsdSettings()).survey(chunks):
+            writer.write_survey(survey)
     records = drodetect.detect(tmp_path / "features")
     assert records == drodetect.detect(tmp_path / "iq")
     assert any(isinstance(record, Window) and record.detected for record in records)
@@ -118,6 +123,24 @@ def test_features_decide_as_the_iq_does(tmp_path):
     path.write_text("".join([*lines[:4], "{}\n", *lines[4:]]))
     with pytest.raises(InputError, match=r"rf-features\.jsonl, line 5: a damaged survey"):
         drodetect.detect(path.parent)
+
+
+def test_features_replay_with_their_sightings(hackrf, tmp_path, drodetect_cli):
+    sender = Broadcaster(Flight(0, 1, (9, 9, 9), (9, 0, 9)))
+    beacons = make_broadcast("remote-id-bluetooth", sender, 1)
+    hackrf.air(simulated_air(8e6, 2427e6, 1 << 22, drone=False, others=[beacons]))
+    (config := tmp_path / "station.toml").write_text("radio = {plan = 2427, sample_rate_hz = 8e6}")
+    arguments = ["--mic", "none", "--config", config, "--features", "--seconds", 1.5]
+    drodetect_cli("record", folder := tmp_path / "flight", *arguments, input="")
+    records = drodetect.detect(folder)
+    sightings = [record for record in records if isinstance(record, Sighting)]
+    assert {(one.origin, one.serial) for one in sightings} >= {("replay", sender.serial)}
+    assert [one for one in records if isinstance(one, Event)][-1].serials == (sender.serial,)
+
+    path = folder / "rf-sightings.jsonl"
+    path.write_text(path.read_text().replace('"version":1', '"version":2'))
+    with pytest.raises(InputError, match=r"sightings\.jsonl, line 1: .* needs a newer"):
+        drodetect.detect(folder)
 
 
 def test_doctor_measures_each_device_and_says_what_to_do(hackrf, pulse, drodetect_cli):

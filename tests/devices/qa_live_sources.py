@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from itertools import pairwise
 
@@ -35,7 +36,7 @@ from support_devices import (  # noqa: F401
 
 
 @contextmanager
-def running(source, item, keep=lambda chunk: chunk):
+def running(source, item, keep=deepcopy):
     chunks = []
     graph = gr.top_block()
     graph.connect(source, ChunkTap(item, lambda chunk: chunks.append(keep(chunk))))

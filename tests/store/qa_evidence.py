@@ -12,7 +12,7 @@ from gnuradio.drodetect.errors import BlockError
 from gnuradio.drodetect.recordings.iq_file import open_iq
 from gnuradio.drodetect.records import Event, Health, SeenLink, Window
 from gnuradio.drodetect.station.supervisor import ScoreWatchdog
-from gnuradio.drodetect.store.evidence import EvidenceCollector, IqExcerpts, SoundHistory
+from gnuradio.drodetect.store.evidence import IqCollector, SoundCollector
 from gnuradio.drodetect.store.evidence_store import EvidenceStore
 from gnuradio.drodetect.store.log import Log
 from gnuradio.drodetect.store.run import Run
@@ -25,13 +25,11 @@ RATE_HZ = 8000
 def keep(tmp_path):
     """Plays a story to a collector, and returns the names of the files that are left."""
 
-    def run(story, **limits):
+    def run(story, kind=SoundCollector, rate_hz=RATE_HZ, **limits):
         with Log(tmp_path / "log.sqlite") as log:
             troubles = []
             store = EvidenceStore(tmp_path / "evidence", log, Run(), troubles.append, **limits)
-            collector = EvidenceCollector(store)
-            collector.sound, collector.excerpts = SoundHistory(RATE_HZ), IqExcerpts(8e6)
-            story(collector)
+            story(kind(store, "audio" if kind is SoundCollector else "rf", rate_hz))
             store.close(timeout_s=60)
         assert troubles == []
         return {path.name: path for path in (tmp_path / "evidence").glob("*/*")}
@@ -42,7 +40,7 @@ def keep(tmp_path):
 def long_visit(evidence):
     """Each second of sound holds its own number, and seconds 95 to 97 are lost."""
     for second in (*range(95), *range(98, 200)):
-        evidence.take_sound(Chunk(np.full((RATE_HZ, 1), second / 32768, np.float32), second))
+        evidence.take(Chunk(np.full((RATE_HZ, 1), second / 32768, np.float32), second))
         evidence.handle(Window("audio", second, second + 1, 0, 0, ""))
         if second == 101:
             evidence.handle(Event(1, 100, 102, None, ("audio",), 1))
@@ -60,7 +58,7 @@ def test_the_sound_is_of_the_channel_that_heard_the_drone(keep, heard_on, kept):
     frames[RATE_HZ : RATE_HZ + 50, 1] = 30_000
 
     def visit(evidence):
-        evidence.take_sound(Chunk(frames / np.float32(32768)))
+        evidence.take(Chunk(frames / np.float32(32768)))
         evidence.handle(Window("audio", 4, 7, 5, 0, "", channel=heard_on))
         evidence.handle(Event(1, 4, 7, None, ("audio",), 1))
 
@@ -80,10 +78,10 @@ def test_the_iq_excerpt_is_of_the_link_and_of_one_dwell(keep):
         for number, center_mhz in enumerate([2410, 2420, 2430, 5800, 5820, 5840]):
             samples = noise(400_000, 2, 5, np.int8)
             samples[:, 0] = number
-            evidence.take_iq(Chunk(samples, number / 10, True, center_mhz * 1e6))
+            evidence.take(Chunk(samples, number / 10, True, center_mhz * 1e6))
             evidence.handle(link)
 
-    (chunk,) = open_iq(keep(scan)["rf.sigmf-meta"]).chunks()
+    (chunk,) = open_iq(keep(scan, IqCollector, 8e6)["rf.sigmf-meta"]).chunks()
     assert (chunk.center_hz, set(chunk.samples[:, 0]), len(chunk.samples)) == (5800e6, {3}, 400_000)
 
 
@@ -100,6 +98,21 @@ def test_old_and_surplus_evidence_goes_and_nothing_else_does(keep, tmp_path):
     recent = [plant(f"2026020{day}T000000Z-ab-{day}", 1000, 9 - day) for day in range(1, 5)]
     assert set(keep(bool)) == {mine, *recent}
     assert set(keep(bool, max_bytes=2500)) == {mine, *recent[2:]}
+
+
+def test_the_folder_is_pruned_when_it_is_full_and_not_after_every_save(keep, monkeypatch):
+    def visits(evidence):
+        evidence.take(Chunk(noise(8 * RATE_HZ, 1, 0.1, np.float32)))
+        for number in range(1, 5):
+            evidence.handle(Event(number, number, number, None, ("audio",), 1))
+
+    prunings = []
+    monkeypatch.setattr(Log, "event_ages", lambda _: prunings.append(1))
+    files = keep(visits)
+    assert len(prunings) <= 1
+    event_bytes = sum(path.stat().st_size for path in files.values())
+    folder = keep(visits, max_bytes=5.5 * event_bytes)["audio.wav"].parents[1]
+    assert len(list(folder.iterdir())) == 5
 
 
 def test_a_clock_step_moves_utc_and_not_the_sensors_clock(monkeypatch):

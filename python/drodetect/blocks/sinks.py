@@ -1,7 +1,6 @@
 """Blocks that hand a flowgraph's records and samples to Python code, or print them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,11 +44,11 @@ class terminal(record_sink):
 
 
 class ChunkTap(ChunkSink):
-    """Gives `receiver` a copy of each chunk."""
+    """Gives `receiver` each chunk. It must copy the samples that it keeps."""
 
     def __init__(self, item: np.dtype[Any], receiver: Callable[[Chunk], object]) -> None:
         super().__init__("chunk_tap", item)
         self._receiver = receiver
 
     def take(self, chunk: Chunk) -> None:
-        self._receiver(replace(chunk, samples=chunk.samples.copy()))
+        self._receiver(chunk)

@@ -75,11 +75,15 @@ class RfScorer:
             return []
         return [*self._health(surveys), self._window(surveys)]
 
-    def score(self, surveys: Iterable[Survey]) -> Iterator[Window]:
-        """Every window of a whole recording."""
+    def records(self, surveys: Iterable[Survey]) -> Iterator[Window | Health]:
+        """Of a whole recording."""
         for survey in surveys:
-            yield from (record for record in self.push(survey) if isinstance(record, Window))
-        yield from (record for record in self.finish() if isinstance(record, Window))
+            yield from self.push(survey)
+        yield from self.finish()
+
+    def score(self, surveys: Iterable[Survey]) -> Iterator[Window]:
+        """Its windows alone."""
+        return (record for record in self.records(surveys) if isinstance(record, Window))
 
     def _window(self, surveys: Sequence[Survey]) -> Window:
         start_s, end_s = surveys[0].start_s, surveys[-1].end_s

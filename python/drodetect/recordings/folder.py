@@ -22,6 +22,7 @@ AUDIO_TIMES_FILE = "audio-times.json"
 IQ_META_FILE = "rf.sigmf-meta"
 IQ_DATA_FILE = "rf.sigmf-data"
 SURVEYS_FILE = "rf-features.jsonl"
+SIGHTINGS_FILE = "rf-sightings.jsonl"
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,10 @@ _RIFF_LIMIT_BYTES = 0xFFFFFFFF
 _WAV_HEADER = struct.Struct("<4sI4s 4sIQQQI 4sIHHIIHH 4sI")
 
 
+def to_pcm16(frames: NDArray[np.float32]) -> NDArray[np.int16]:
+    return np.rint(frames * 32768).clip(-32768, 32767).astype("<i2")
+
+
 class GrowingFile:
     """Unbuffered. An append happens whole or, on a full disk, not at all. `tail` stays last."""
 
@@ -31,6 +35,10 @@ class GrowingFile:
             self.write_at(self.size_bytes, self._tail)
             raise
         self.size_bytes += len(content)
+
+    def append_line(self, fields: dict[str, Any]) -> None:
+        """Of JSON Lines."""
+        self.append(json.dumps(fields, separators=(",", ":")).encode() + b"\n")
 
     def write_at(self, offset: int, content: bytes | memoryview) -> None:
         done = 0
@@ -53,8 +61,7 @@ class GrowingWav(GrowingFile):
         return (self.size_bytes - _WAV_HEADER.size) // (2 * self._channels)
 
     def append_frames(self, frames: NDArray[np.float32]) -> None:
-        values = np.clip(np.rint(frames * 32768), -32768, 32767).astype("<i2")
-        self.append(values.tobytes())
+        self.append(to_pcm16(frames).tobytes())
         self.write_at(0, self._header(self.frames))
 
     def _header(self, frames: int) -> bytes:

@@ -1,36 +1,21 @@
-"""A radio's features without its IQ: JSON Lines, a survey a line."""
+"""A radio's features without its IQ: JSON Lines of surveys, and beside them of sightings."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, TypeVar
 
-from ..chunk import Chunk
+import msgspec
+
 from ..errors import InputError
-from ..rf.survey import PsdSettings, Survey, Surveyor
-from .growing_files import GrowingFile
+from ..formats import Format
+from ..records import Sighting
+from ..rf.survey import PsdSettings, Survey
+from .folder import SIGHTINGS_FILE
 
+SIGHTING_FORMAT = Format("sighting", 1, "version")
 _LONGEST_LINE_BYTES = 1 << 20
-
-
-class SurveyWriter:
-    """Takes ci8 chunks, and keeps their link observations and the paper's PSD vectors."""
-
-    def __init__(self, path: Path, sample_rate_hz: float) -> None:
-        self._surveyor = Surveyor(sample_rate_hz, "ci8", psd=PsdSettings())
-        self._file = GrowingFile(path)
-
-    def write(self, chunk: Chunk) -> None:
-        self.append(self._surveyor.push(chunk))
-
-    def close(self) -> None:
-        try:
-            self.append(self._surveyor.finish())
-        finally:
-            self._file.close()
-
-    def append(self, surveys: list[Survey]) -> None:
-        lines = (json.dumps(survey.to_json(), separators=(",", ":")) + "\n" for survey in surveys)
-        self._file.append("".join(lines).encode())
+_Line = TypeVar("_Line")
 
 
 class SurveyFile:
@@ -45,18 +30,33 @@ class SurveyFile:
         self.sample_rate_hz, self.center_hz = first.sample_rate_hz, first.center_hz or None
         with path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - 2 * _LONGEST_LINE_BYTES))
-            whole_lines = file.read().rpartition(b"\n")[0]
-        self.duration_s = self._parse(whole_lines.rpartition(b"\n")[2], "last line").end_s
+            last = file.read().rpartition(b"\n")[0].rpartition(b"\n")[2]
+        self.duration_s = _parse(last, Survey.from_json, f"{path}, last line").end_s
 
     def __iter__(self) -> Iterator[Survey]:
-        with self.path.open("rb") as file:
-            lines = iter(lambda: file.readline(_LONGEST_LINE_BYTES), b"")
-            for number, line in enumerate(lines, 1):
-                if line.endswith(b"\n") or len(line) == _LONGEST_LINE_BYTES:
-                    yield self._parse(line, f"line {number}")
+        return _read_lines(self.path, Survey.from_json)
 
-    def _parse(self, line: bytes, place: str) -> Survey:
-        try:
-            return Survey.from_json(json.loads(line))
-        except (InputError, ValueError, RecursionError) as error:
-            raise InputError(f"{self.path}, {place}: {error}") from error
+    def sightings(self) -> Iterator[Sighting]:
+        """In the order of their decoding. Release 0.1.0 kept none."""
+        if (path := self.path.with_name(SIGHTINGS_FILE)).exists():
+            yield from _read_lines(path, _sighting_of)
+
+
+def _sighting_of(fields: Any) -> Sighting:
+    sighting = msgspec.convert(fields, Sighting)
+    SIGHTING_FORMAT.check(fields.get("version"), "a sighting")
+    return sighting
+
+
+def _read_lines(path: Path, read: Callable[[Any], _Line]) -> Iterator[_Line]:
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE_BYTES), b""), 1):
+            if line.endswith(b"\n") or len(line) == _LONGEST_LINE_BYTES:
+                yield _parse(line, read, f"{path}, line {number}")
+
+
+def _parse(line: bytes, read: Callable[[Any], _Line], place: str) -> _Line:
+    try:
+        return read(json.loads(line))
+    except (InputError, ValueError, RecursionError) as error:
+        raise InputError(f"{place}: {error}") from error

@@ -9,11 +9,13 @@ import numpy as np
 
 from ..chunk import Chunk, SampleClock
 from ..errors import InputError
+from ..records import Sighting, to_json
 from ..rf.survey import Survey
 from .folder import (
     AUDIO_FILE,
     AUDIO_TIMES_FILE,
     IQ_META_FILE,
+    SIGHTINGS_FILE,
     SURVEYS_FILE,
     Anchor,
     FolderNotes,
@@ -21,7 +23,7 @@ from .folder import (
 )
 from .growing_files import GrowingFile, GrowingJson, GrowingWav
 from .sigmf_file import GAP_KEY, TIME_KEY
-from .survey_file import SurveyWriter
+from .survey_file import SIGHTING_FORMAT
 
 
 class SigmfWriter:
@@ -71,7 +73,7 @@ class SigmfWriter:
 class RecordingWriter:
     """16-bit audio and 8-bit SigMF on one clock. A sensor without a rate is left out.
 
-    With `features_only`, the IQ is reduced to its PSD vectors and link observations.
+    With `features_only`, it takes the radio's surveys and sightings in place of IQ.
     """
 
     def __init__(
@@ -96,12 +98,13 @@ class RecordingWriter:
             self._audio_clock = SampleClock(audio_rate_hz)
             self._files.enter_context(closing(self._audio))
             self._files.enter_context(closing(self._audio_times))
-        if iq_rate_hz:
-            self._iq = (
-                SurveyWriter(folder / SURVEYS_FILE, iq_rate_hz)
-                if features_only
-                else SigmfWriter(folder / IQ_META_FILE, iq_rate_hz, notes.start_utc, iq_hardware)
-            )
+        if features_only:
+            self._surveys = GrowingFile(folder / SURVEYS_FILE)
+            self._sightings = GrowingFile(folder / SIGHTINGS_FILE, mode=0o600)
+            self._files.enter_context(closing(self._surveys))
+            self._files.enter_context(closing(self._sightings))
+        elif iq_rate_hz:
+            self._iq = SigmfWriter(folder / IQ_META_FILE, iq_rate_hz, notes.start_utc, iq_hardware)
             self._files.enter_context(closing(self._iq))
 
     def write_audio(self, chunk: Chunk) -> None:
@@ -118,9 +121,10 @@ class RecordingWriter:
         self._iq.write(chunk)
 
     def write_survey(self, survey: Survey) -> None:
-        """In place of `write_iq`, with `features_only`, where the IQ is already being surveyed."""
-        assert isinstance(self._iq, SurveyWriter)
-        self._iq.append([survey])
+        self._surveys.append_line(survey.to_json())
+
+    def write_sighting(self, sighting: Sighting) -> None:
+        self._sightings.append_line({"version": SIGHTING_FORMAT.version} | to_json(sighting))
 
     def close(self) -> None:
         with self._files:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from rich.text import Text
 
 from .. import __version__, live_clock
 from ..blocks.link_scorer import SurveySink
+from ..blocks.rf_chain import rf_chain
 from ..blocks.sinks import record_sink
 from ..errors import DrodetectError, InputError
 from ..recordings.folder import FolderNotes
@@ -22,8 +24,8 @@ from ..recordings.writer import RecordingWriter
 from ..records import Health, Record
 from ..reports.lines import clock, text_line
 from ..rf.survey import PsdSettings
-from ..sensors import device_name
-from .flowgraph import Inputs
+from ..sensors import SENSORS, device_name
+from .flowgraph import Input, Inputs
 from .keys import HELP, MarkKeys
 from .recorder import Recorder
 from .supervisor import supervise
@@ -42,7 +44,8 @@ def start_recorder(
 ) -> Recorder:
     """A recorder on the sources' own clock, connected to them."""
     zero_s, end_s = next(iter(inputs.values())).source.reader.span_s
-    audio, rf = inputs.get("audio"), inputs.get("rf")
+    giving = {SENSORS[sensor].samples: given for sensor, given in inputs.items()}
+    audio, iq = giving.get("sound"), giving.get("iq")
     about: dict[str, Any] = {"recorder": f"gr-drodetect {__version__}", "note": note}
     notes = FolderNotes(
         start_utc=datetime.fromtimestamp(live_clock.utc_of(zero_s), UTC),
@@ -55,20 +58,29 @@ def start_recorder(
         notes,
         audio_rate_hz=audio.sample_rate_hz if audio else None,
         audio_channels=audio.recorded_channels or audio.channels if audio else 1,
-        iq_rate_hz=rf.sample_rate_hz if rf else None,
-        iq_hardware=rf.source.reader.device.opened({}) if rf else "",
-        features_only=features_only,
+        iq_rate_hz=iq.sample_rate_hz if iq else None,
+        iq_hardware=iq.source.reader.device.opened({}) if iq else "",
+        features_only=bool(iq and features_only),
     )
     recorder = Recorder(writer, lambda: min(live_clock.now_s(), end_s) - zero_s, announce)
-    if audio:
-        audio.tap(flowgraph, recorder.stream("audio", audio.sample_rate_hz, writer.write_audio))
-    # A detector's own surveys serve, unless its model asked for other spectra.
-    chain = getattr(flowgraph, "chains", {}).get("rf")
-    if features_only and chain and chain.psd_settings == PsdSettings():
-        flowgraph.msg_connect(chain, "surveys", SurveySink(recorder.take_survey), "in")
-    elif rf:
-        rf.tap(flowgraph, recorder.stream("rf", rf.sample_rate_hz, writer.write_iq))
+    for sensor, given in inputs.items():
+        if given is iq and features_only:
+            _record_features(flowgraph, sensor, given, recorder)
+        elif given is audio or given is iq:
+            write = writer.write_audio if given is audio else writer.write_iq
+            given.tap(flowgraph, recorder.stream(sensor, given.sample_rate_hz, write))
     return recorder
+
+
+def _record_features(flowgraph: gr.top_block, sensor: str, iq: Input, recorder: Recorder) -> None:
+    # A detector's own chain serves, unless its model asked for other spectra.
+    chain = getattr(flowgraph, "chains", {}).get(sensor)
+    if not (chain and chain.psd_settings == PsdSettings()):
+        chain = rf_chain(iq.sample_rate_hz, iq.sample_format, keep_psd=True)
+        flowgraph.connect(iq.source, chain)
+    take = partial(recorder.take_features, sensor)
+    flowgraph.msg_connect(chain, "surveys", SurveySink(take), "in")
+    flowgraph.msg_connect(chain, "scores", record_sink(take), "in")
 
 
 def open_together(

@@ -8,7 +8,8 @@ from typing import Any
 from ..blocks.alerts import AlertOutput, command_output, cot_output, mqtt_output, webhook_output
 from ..blocks.event_log import event_log
 from ..decision.quietened import site_model_path
-from ..store.evidence import EvidenceCollector, IqExcerpts, SoundHistory
+from ..sensors import SENSORS
+from ..store.evidence import IqCollector, SoundCollector
 from ..store.evidence_store import EvidenceStore
 from ..store.log import Log
 from ..store.run import Run
@@ -67,14 +68,16 @@ def _evidence_store(
 
 def _collect_evidence(flowgraph: DetectorFlowgraph, store: EvidenceStore) -> None:
     store.check()
-    collector = EvidenceCollector(store)
-    if audio := flowgraph.inputs.get("audio"):
-        collector.sound = SoundHistory(audio.sample_rate_hz, audio.channel)
-        audio.tap(flowgraph, collector.take_sound)
-    if rf := flowgraph.inputs.get("rf"):
-        collector.excerpts = IqExcerpts(rf.sample_rate_hz)
-        rf.tap(flowgraph, collector.take_iq)
-    flowgraph.add_receiver(collector.handle)
+    for sensor, given in flowgraph.inputs.items():
+        collector: SoundCollector | IqCollector
+        if SENSORS[sensor].samples == "sound":
+            collector = SoundCollector(store, sensor, given.sample_rate_hz, given.channel)
+        elif SENSORS[sensor].samples == "iq":
+            collector = IqCollector(store, sensor, given.sample_rate_hz)
+        else:
+            continue
+        given.tap(flowgraph, collector.take)
+        flowgraph.add_receiver(collector.handle)
 
 
 def _alert_blocks(settings: Settings, run: Run, log_path: Path) -> Iterator[AlertOutput]:

@@ -2,20 +2,21 @@
 
 import shutil
 import threading
-from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from queue import Empty, SimpleQueue
 
 from ..chunk import Chunk, SampleClock
 from ..recordings.folder import Label, write_notes
 from ..recordings.writer import RecordingWriter
-from ..records import Health, Record, to_json
+from ..records import Health, Record, Sighting, to_json
 from ..rf.survey import Survey
 
+_PART = "recording"
 _MOST_WAITING_BYTES = 40_000_000
 _NOTES_EVERY_S = 0.5
 _MOST_HEALTH_NOTES = 1000
@@ -23,18 +24,28 @@ _RESERVE_BYTES, _RESERVE_FRACTION = 500_000_000, 0.02
 
 
 class _Stream:
-    """One sensor's chunks. After a dropped one, the next says where it belongs."""
+    """One sensor's chunks on their way to the disk. Each sensor has its own room to wait in."""
 
-    def __init__(self, sample_rate_hz: float) -> None:
-        self._clock = SampleClock(sample_rate_hz)
+    def __init__(self, sensor: str, sample_rate_hz: float, write: Callable[[Chunk], None]) -> None:
+        self.sensor, self.clock, self._write = sensor, SampleClock(sample_rate_hz), write
         self._center_hz: float | None = None
-        self.dropped = False
+        self._admitted_bytes = self._written_bytes = 0
+        self._has_dropped = False
 
-    def follow(self, chunk: Chunk) -> tuple[Chunk, float]:
-        start_s = self._clock.advance(chunk)
+    def admit(self, chunk: Chunk, start_s: float) -> Chunk | None:
+        """A copy, if there is room. The one after a dropped chunk says where it belongs."""
         self._center_hz = chunk.center_hz or self._center_hz
-        dropped, self.dropped = self.dropped, False
-        return Chunk(chunk.samples, start_s, True, self._center_hz) if dropped else chunk, start_s
+        if self._has_dropped:
+            chunk = Chunk(chunk.samples, start_s, True, self._center_hz)
+        self._has_dropped = self._admitted_bytes - self._written_bytes > _MOST_WAITING_BYTES
+        if self._has_dropped:
+            return None
+        self._admitted_bytes += chunk.samples.nbytes
+        return replace(chunk, samples=chunk.samples.copy())
+
+    def write(self, chunk: Chunk) -> None:
+        self._write(chunk)
+        self._written_bytes += chunk.samples.nbytes
 
 
 class Recorder:
@@ -47,12 +58,10 @@ class Recorder:
         announce: Callable[[Health], object],
     ) -> None:
         self._writer, self._now_s, self._announce = writer, now_s, announce
-        self._jobs: deque[tuple[Callable[[], None], int]] = deque()
-        self._waiting_bytes = 0
-        self._changed = threading.Condition()
-        self._closing = self._notes_are_stale = False
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._notes_lock = threading.Lock()
+        self._notes_are_stale = self._fell_behind = False
         self.drone_is_up = False
-        self.fell_behind = False
         self.problem = ""
         """Why the recording has stopped, if it has."""
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
@@ -62,16 +71,20 @@ class Recorder:
         self, sensor: str, sample_rate_hz: float, write: Callable[[Chunk], None]
     ) -> Callable[[Chunk], None]:
         """What to call with that sensor's chunks."""
-        return partial(self._take, sensor, _Stream(sample_rate_hz), write)
+        return partial(self._take, _Stream(sensor, sample_rate_hz, write))
 
-    def take_survey(self, survey: Survey) -> None:
-        self._note_start("rf", survey.start_s)
-        self._submit(partial(self._writer.write_survey, survey))
+    def take_features(self, sensor: str, found: Survey | Record) -> None:
+        """Keep the surveys and sightings of a chain whose samples are not kept."""
+        if isinstance(found, Survey):
+            self._note_start(sensor, found.start_s)
+            self._submit(partial(self._writer.write_survey, found))
+        elif isinstance(found, Sighting):
+            self._submit(partial(self._writer.write_sighting, found))
 
     def handle(self, record: Record) -> None:
         """Note a change of health."""
         if isinstance(record, Health):
-            with self._changed:
+            with self._notes_lock:
                 history = self._writer.notes.about.setdefault("health", [])
                 if len(history) < _MOST_HEALTH_NOTES:
                     history.append(to_json(record) | {"time_s": max(0.0, self._now_s())})
@@ -79,7 +92,7 @@ class Recorder:
 
     def mark(self, *, up: bool) -> None:
         """The drone is up, or down, from now. Time outside the marks then counts as drone-free."""
-        with self._changed:
+        with self._notes_lock:
             notes = self._writer.notes
             self._extend_label()
             notes.labels = notes.labels or []
@@ -88,41 +101,30 @@ class Recorder:
             self.drone_is_up, self._notes_are_stale = up, True
 
     def close(self, timeout_s: float = 1.0) -> None:
-        with self._changed:
-            self._closing = True
-            self._changed.notify()
+        self._jobs.put(None)
         self._thread.join(timeout_s)
 
     def _note_start(self, sensor: str, start_s: float) -> None:
-        with self._changed:
+        with self._notes_lock:
             if (key := f"{sensor}_start_s") not in self._writer.notes.about:
                 self._writer.notes.about[key], self._notes_are_stale = start_s, True
 
-    def _take(
-        self, sensor: str, stream: _Stream, write: Callable[[Chunk], None], chunk: Chunk
-    ) -> None:
-        chunk, start_s = stream.follow(chunk)
-        self._note_start(sensor, start_s)
-        with self._changed:
-            # The sound is a trickle beside the IQ, and is not given up for it.
-            if self._waiting_bytes > _MOST_WAITING_BYTES * (1.2 if sensor == "audio" else 1):
-                stream.dropped = True
-                if not self.fell_behind:
-                    self.fell_behind = True
-                    self._say(
-                        "degraded",
-                        "the disk or the processor is too slow, so the recording has gaps",
-                    )
-            else:
-                self._submit(partial(write, chunk), chunk.samples.nbytes)
+    def _take(self, stream: _Stream, chunk: Chunk) -> None:
+        start_s = stream.clock.advance(chunk)
+        self._note_start(stream.sensor, start_s)
+        if self.problem:
+            return
+        if admitted := stream.admit(chunk, start_s):
+            self._submit(partial(stream.write, admitted))
+        elif not self._fell_behind:
+            self._fell_behind = True
+            detail = "the disk or the processor is too slow, so the recording has gaps"
+            self._announce(Health(_PART, "degraded", detail, self._now_s()))
 
-    def _submit(self, job: Callable[[], None], size_bytes: int = 0) -> None:
+    def _submit(self, job: Callable[[], None]) -> None:
         """Have the recorder's thread write something, in its turn."""
-        with self._changed:
-            if not self.problem:
-                self._jobs.append((job, size_bytes))
-                self._waiting_bytes += size_bytes
-                self._changed.notify()
+        if not self.problem:
+            self._jobs.put(job)
 
     def _work(self) -> None:
         try:
@@ -130,32 +132,27 @@ class Recorder:
                 self._write_until_closed()
         except Exception as error:  # A recording is never worth the detector's life.
             cause = getattr(error, "strerror", None) or error
-            with self._changed:
-                self.problem = f"stopped after {self._now_s():.1f} s: {cause}"
-                self._jobs.clear()
-                self._waiting_bytes = 0
-            self._say("down", self.problem)
+            self.problem = f"stopped after {self._now_s():.1f} s: {cause}"
+            self._jobs = SimpleQueue()
+            self._announce(Health(_PART, "down", self.problem, self._now_s()))
 
     def _write_until_closed(self) -> None:
-        notes_due_s = 0.0
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._jobs or self._closing, _NOTES_EVERY_S)
+        notes_due_s, is_open = 0.0, True
+        while is_open:
+            with suppress(Empty):
+                if job := self._jobs.get(timeout=_NOTES_EVERY_S):
+                    job()
+                is_open = job is not None
+            with self._notes_lock:
                 self._extend_label()
-                if self._closing and not self._jobs:
-                    return
-                job, size_bytes = self._jobs.popleft() if self._jobs else (None, 0)
-                self._waiting_bytes -= size_bytes
-            if job:
-                job()
-            if self._now_s() >= notes_due_s:
+            if is_open and self._now_s() >= notes_due_s:
                 notes_due_s = self._now_s() + _NOTES_EVERY_S
                 self._keep_up_notes()
 
     def _keep_up_notes(self) -> None:
         stale, self._notes_are_stale = self._notes_are_stale or self.drone_is_up, False
         if stale:
-            with self._changed:
+            with self._notes_lock:
                 notes = deepcopy(self._writer.notes)
             write_notes(self._writer.folder, notes)
         if free_bytes(self._writer.folder, reserve=True) <= 0:
@@ -165,9 +162,6 @@ class Recorder:
         """An open label is kept up to date, so that it survives a kill."""
         if self.drone_is_up and (labels := self._writer.notes.labels):
             labels[-1] = replace(labels[-1], end_s=max(labels[-1].end_s, self._now_s()))
-
-    def _say(self, state: Literal["degraded", "down"], detail: str) -> None:
-        self._announce(Health("recording", state, detail, self._now_s()))
 
 
 def free_bytes(path: Path, *, reserve: bool = False) -> float:

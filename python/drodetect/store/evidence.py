@@ -2,16 +2,16 @@
 
 import threading
 from collections import deque
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..audio.channels import main_channel
 from ..chunk import Chunk, SampleClock
+from ..recordings.growing_files import to_pcm16
 from ..records import Event, Record, Window
 from ..rf.scanning import filter_hz
-from .evidence_store import EvidenceStore, Snippet
+from .evidence_store import EvidenceStore, Excerpt
 
 PRE_ROLL_S = 10.0
 AFTER_ALARM_S = 30.0
@@ -19,159 +19,130 @@ IQ_EXCERPT_S = 0.1
 _SHORTEST_EXCERPT_S = 0.02
 _HISTORY_S = 60.0
 _HOLE_S = 0.25
+_COMPARED_S = 5.0
+"""So much of an excerpt's end decides which channel is its main one."""
 
 
-class SoundHistory:
-    """The last minute of sound. It keeps the chunks' own samples, which must not change."""
+class _Collector:
+    """Give it one sensor's chunks and the station's records, from any thread. It never waits for
+    the disk.
+    """
 
-    def __init__(self, sample_rate_hz: float, channel: int | None = None) -> None:
-        self._rate_hz, self._channel = sample_rate_hz, channel
+    def __init__(self, store: EvidenceStore, sensor: str, sample_rate_hz: float) -> None:
+        self._store, self._sensor, self._rate_hz = store, sensor, sample_rate_hz
         self._clock = SampleClock(sample_rate_hz)
-        self._pieces: deque[tuple[float, NDArray[np.float32]]] = deque()
+        self._lock = threading.Lock()
+        self._event: Event | None = None
+        """The one whose evidence is not yet complete."""
 
-    def push(self, chunk: Chunk) -> None:
-        start_s = self._clock.advance(chunk)
-        self._pieces.append((start_s, chunk.samples))
-        while self._pieces[0][0] + len(self._pieces[0][1]) / self._rate_hz < start_s - _HISTORY_S:
-            self._pieces.popleft()
 
-    def excerpt(self, start_s: float, end_s: float, channel: int | None = None) -> Snippet | None:
-        """What one channel has of that span, with silence where samples were lost."""
-        kept: list[NDArray[np.float32]] = []
+class SoundCollector(_Collector):
+    """Remembers a minute. It saves an event's sound at the alarm, and again once there is more."""
+
+    def __init__(
+        self, store: EvidenceStore, sensor: str, sample_rate_hz: float, channel: int | None = None
+    ) -> None:
+        super().__init__(store, sensor, sample_rate_hz)
+        self._channel = channel
+        self._heard_on: int | None = None
+        self._pieces: deque[tuple[float, NDArray[np.int16]]] = deque()
+
+    def take(self, chunk: Chunk) -> None:
+        with self._lock:
+            start_s, pieces = self._clock.advance(chunk), self._pieces
+            pieces.append((start_s, to_pcm16(chunk.samples)))
+            while pieces[0][0] + len(pieces[0][1]) / self._rate_hz < start_s - _HISTORY_S:
+                pieces.popleft()
+
+    def handle(self, record: Record) -> None:
+        with self._lock:
+            is_complete = isinstance(record, Event)
+            if isinstance(record, Window):
+                if record.sensor == self._sensor and record.detected:
+                    self._heard_on = record.channel
+                if self._event:
+                    is_complete = record.end_s > self._event.alarm_s + AFTER_ALARM_S
+            if isinstance(record, Event) and record.end_s is None:
+                self._event = record
+                self._save(record)
+            elif is_complete and self._event:
+                self._save(self._event)
+                self._event = None
+
+    def _save(self, event: Event) -> None:
+        """One channel, with silence where samples were lost."""
+        span_s = event.start_s - PRE_ROLL_S, event.alarm_s + AFTER_ALARM_S
+        kept: list[NDArray[np.int16]] = []
         first_s = due_s = 0.0
         for piece_s, frames in self._pieces:
-            first, last = (max(0, round((t - piece_s) * self._rate_hz)) for t in (start_s, end_s))
+            first, last = (max(0, round((t - piece_s) * self._rate_hz)) for t in span_s)
             if len(part := frames[first:last]) == 0:
                 continue
             if not kept:
                 first_s = piece_s + first / self._rate_hz
             elif piece_s - due_s > _HOLE_S:
                 lost = round((piece_s - due_s) * self._rate_hz)
-                kept.append(np.zeros((lost, frames.shape[1]), np.float32))
+                kept.append(np.zeros((lost, frames.shape[1]), np.int16))
             kept.append(part)
             due_s = piece_s + len(frames) / self._rate_hz
         if not kept:
-            return None
-        sound, channel = np.concatenate(kept), self._channel if channel is None else channel
-        channel = main_channel(sound, self._rate_hz) if channel is None else channel
-        return Snippet(sound[:, [channel]], self._rate_hz, first_s)
+            return
+        sound, scale = np.concatenate(kept), np.float32(1 / 32768)
+        channel = self._channel if self._heard_on is None else self._heard_on
+        if channel is None:
+            ending = sound[-round(_COMPARED_S * self._rate_hz) :]
+            channel = main_channel(ending * scale, self._rate_hz)
+        self._store.save_sound(event, Excerpt(sound[:, [channel]] * scale, self._rate_hz, first_s))
 
 
-class IqExcerpts:
-    """Waits for an unbroken stretch in which a frequency is in view.
+class IqCollector(_Collector):
+    """Saves an unbroken stretch of any tuning at the alarm, and then one with the link in view.
 
     A scan has moved on by the time that its samples raise an alarm, and all of a sweep is too much
-    to hold. So the excerpt is taken on the next visit.
+    to hold. So the link is caught on the next visit, which may never come.
     """
 
-    def __init__(self, sample_rate_hz: float) -> None:
-        self._rate_hz = sample_rate_hz
-        self._clock = SampleClock(sample_rate_hz)
+    def __init__(self, store: EvidenceStore, sensor: str, sample_rate_hz: float) -> None:
+        super().__init__(store, sensor, sample_rate_hz)
         self._center_hz: float | None = None
-        self._wanted = False
-        self._frequency_hz: float | None = None
+        self._link_hz: float | None = None
+        self._has_excerpt = False
         self._pieces: list[NDArray[np.int8]] = []
         self._start_s = 0.0
 
-    def want(self, frequency_hz: float | None) -> None:
-        """None is any frequency."""
-        self._wanted, self._frequency_hz, self._pieces = True, frequency_hz, []
-
-    def cancel(self) -> None:
-        self._wanted, self._pieces = False, []
-
-    def push(self, chunk: Chunk) -> Snippet | None:
-        """The excerpt, once it is complete."""
-        start_s = self._clock.advance(chunk)
-        excerpt = self._take(_SHORTEST_EXCERPT_S) if chunk.gap else None
-        self._center_hz = chunk.center_hz or self._center_hz
-        if chunk.gap:
-            self._pieces = []
-        if self._wanted and self._is_in_view():
-            if not self._pieces:
-                self._start_s = start_s
-            self._pieces.append(chunk.samples)
-        return excerpt or self._take(IQ_EXCERPT_S)
-
-    def _is_in_view(self) -> bool:
-        if self._frequency_hz is None or self._center_hz is None:
-            return True
-        return abs(self._frequency_hz - self._center_hz) <= filter_hz(self._rate_hz) / 2
-
-    def _take(self, at_least_s: float) -> Snippet | None:
-        if sum(map(len, self._pieces)) < at_least_s * self._rate_hz:
-            return None
-        samples = np.concatenate(self._pieces)[: round(IQ_EXCERPT_S * self._rate_hz)]
-        self.cancel()
-        return Snippet(samples, self._rate_hz, self._start_s, self._center_hz)
-
-
-@dataclass
-class _OpenEvent:
-    event: Event
-    sound_is_complete: bool = False
-    link_is_sought: bool = False
-    has_excerpt: bool = False
-
-
-class EvidenceCollector:
-    """Give it both sensors' chunks and the station's records, from any thread. It never waits for
-    the disk. The sound is saved at the alarm, and again once there is more.
-    """
-
-    def __init__(self, store: EvidenceStore) -> None:
-        self._store = store
-        self.sound: SoundHistory | None = None
-        self.excerpts: IqExcerpts | None = None
-        self._open: _OpenEvent | None = None
-        self._link_hz: float | None = None
-        self._heard_on: int | None = None
-        self._lock = threading.Lock()
-
-    def take_sound(self, chunk: Chunk) -> None:
-        assert self.sound
+    def take(self, chunk: Chunk) -> None:
         with self._lock:
-            self.sound.push(chunk)
-
-    def take_iq(self, chunk: Chunk) -> None:
-        assert self.excerpts
-        with self._lock:
-            if (excerpt := self.excerpts.push(chunk)) and self._open:
-                self._open.has_excerpt = True
-                self._store.save_iq(self._open.event, excerpt)
+            start_s = self._clock.advance(chunk)
+            if chunk.gap:
+                self._save(_SHORTEST_EXCERPT_S)
+                self._pieces = []
+            self._center_hz = chunk.center_hz or self._center_hz
+            if self._event and (not self._has_excerpt or self._sees_link()):
+                if not self._pieces:
+                    self._start_s = start_s
+                self._pieces.append(chunk.samples.copy())
+                self._save(IQ_EXCERPT_S)
 
     def handle(self, record: Record) -> None:
         with self._lock:
-            if isinstance(record, Window):
-                self._follow(record)
-            elif isinstance(record, Event) and record.end_s is None:
-                self._open = _OpenEvent(record)
-                self._save_sound(record)
-                if self.excerpts:
-                    self.excerpts.want(None)
-            elif isinstance(record, Event) and self._open:
-                if not self._open.sound_is_complete:
-                    self._save_sound(record)
-                self._open = None
-                if self.excerpts:
-                    self.excerpts.cancel()
+            if isinstance(record, Event):
+                self._event = record if record.end_s is None else None
+                self._has_excerpt, self._link_hz, self._pieces = False, None, []
+            elif isinstance(record, Window) and record.sensor == self._sensor and record.links:
+                # Once a stretch is begun, it must not be broken off for another frequency.
+                self._link_hz = self._link_hz if self._pieces else record.links[0].frequency_hz
 
-    def _follow(self, window: Window) -> None:
-        if window.sensor == "audio" and window.detected:
-            self._heard_on = window.channel
-        if window.spans is not None:
-            self._link_hz = window.links[0].frequency_hz if window.links else None
-        if (kept := self._open) is None:
+    def _sees_link(self) -> bool:
+        if not (self._link_hz and self._center_hz):
+            return False
+        return abs(self._link_hz - self._center_hz) <= filter_hz(self._rate_hz) / 2
+
+    def _save(self, at_least_s: float) -> None:
+        if not self._event or sum(map(len, self._pieces)) < at_least_s * self._rate_hz:
             return
-        if not kept.sound_is_complete and window.end_s > kept.event.alarm_s + AFTER_ALARM_S:
-            kept.sound_is_complete = True
-            self._save_sound(kept.event)
-        # The first excerpt is of any tuning, in case the link's is never visited again.
-        if self.excerpts and self._link_hz and kept.has_excerpt and not kept.link_is_sought:
-            kept.link_is_sought = True
-            self.excerpts.want(self._link_hz)
-
-    def _save_sound(self, event: Event) -> None:
-        span_s = event.start_s - PRE_ROLL_S, event.alarm_s + AFTER_ALARM_S
-        if self.sound and (sound := self.sound.excerpt(*span_s, self._heard_on)):
-            self._store.save_sound(event, sound)
+        samples = np.concatenate(self._pieces)[: round(IQ_EXCERPT_S * self._rate_hz)]
+        excerpt = Excerpt(samples, self._rate_hz, self._start_s, self._center_hz)
+        self._store.save_iq(self._event, excerpt)
+        if self._sees_link():
+            self._event = None
+        self._has_excerpt, self._pieces = True, []

@@ -39,7 +39,7 @@ _EVENT_BYTES = 6_000_000
 
 
 @dataclass(frozen=True)
-class Snippet:
+class Excerpt:
     """Samples in memory, as an AudioStream of one channel or an IqStream of ci8."""
 
     samples: NDArray[Any]
@@ -72,18 +72,22 @@ class EvidenceStore:
         max_bytes: float = 2e9,
     ) -> None:
         self._folder, self._log, self._run, self._announce = folder, log, run, announce
-        self._keep_audio, self._max_age_days, self._max_bytes = keep_audio, max_age_days, max_bytes
+        self._keep_audio = keep_audio
+        self._max_age_s, self._max_bytes = max_age_days * _DAY_S, max_bytes
         self._jobs: Queue[Callable[[], object] | None] = Queue(_MOST_WAITING)
-        self._prune_s = min(_PRUNE_EVERY_S, max(1.0, max_age_days * _DAY_S / 10))
+        self._prune_s = min(_PRUNE_EVERY_S, max(1.0, self._max_age_s / 10))
+        self._prune_due_s = 0.0
+        self._kept_bytes = 0
+        """At most. It is counted anew at each pruning."""
         self._problem = ""
         self._latest: tuple[int, Path] | None = None
         self._thread = threading.Thread(target=self._work, name="evidence", daemon=True)
         self._thread.start()
 
-    def save_sound(self, event: Event, excerpt: Snippet) -> None:
+    def save_sound(self, event: Event, excerpt: Excerpt) -> None:
         self._submit(partial(self._save, event, excerpt, self._write_sound))
 
-    def save_iq(self, event: Event, excerpt: Snippet) -> None:
+    def save_iq(self, event: Event, excerpt: Excerpt) -> None:
         self._submit(partial(self._save, event, excerpt, _write_iq))
 
     def close(self, timeout_s: float = 1.0) -> None:
@@ -103,10 +107,13 @@ class EvidenceStore:
 
     def _work(self) -> None:
         while True:
-            with suppress(OSError):  # Whatever is wrong, the next save reports it.
-                self._prune()
+            if live_clock.now_s() >= self._prune_due_s or self._kept_bytes > self._max_bytes:
+                self._prune_due_s = live_clock.now_s() + self._prune_s
+                with suppress(OSError):  # Whatever is wrong, the next save reports it.
+                    self._prune()
+            wait_s = _RETRY_EVERY_S if self._problem else self._prune_due_s - live_clock.now_s()
             try:
-                job = self._jobs.get(timeout=_RETRY_EVERY_S if self._problem else self._prune_s)
+                job = self._jobs.get(timeout=max(0.0, wait_s))
             except Empty:
                 job = self._probe if self._problem else bool
             if job is None:
@@ -129,14 +136,12 @@ class EvidenceStore:
             self._announce(Health("evidence", "down" if problem else "ok", problem, now_s))
 
     def _save(
-        self, event: Event, excerpt: Snippet, write: Callable[[Path, Snippet, float], None]
+        self, event: Event, excerpt: Excerpt, write: Callable[[Path, Excerpt, float], None]
     ) -> None:
         if self._latest is None or self._latest[0] != event.number:
             stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(self._run.utc(event.alarm_s)))
-            self._latest = (
-                event.number,
-                self._folder / f"{stamp}-{self._run.event_id(event.number)}",
-            )
+            name = f"{stamp}-{self._run.event_id(event.number)}"
+            self._latest = event.number, self._folder / name
         folder = self._latest[1]
         folder.mkdir(0o700, parents=True, exist_ok=True)
         # Written aside, so that a failure leaves the earlier version as it was.
@@ -145,12 +150,13 @@ class EvidenceStore:
             for draft in sorted(Path(drafts).iterdir()):
                 draft.chmod(0o600)
                 path = draft.replace(folder / draft.name)
+                self._kept_bytes += path.stat().st_size
                 if kind := _KIND_OF_FILE.get(path.name):
                     self._log.add_evidence(
                         self._run, event.number, kind, path, start_s=excerpt.start_s
                     )
 
-    def _write_sound(self, folder: Path, excerpt: Snippet, alarm_s: float) -> None:
+    def _write_sound(self, folder: Path, excerpt: Excerpt, alarm_s: float) -> None:
         if self._keep_audio:
             with closing(GrowingWav(folder / "audio.wav", round(excerpt.sample_rate_hz), 1)) as wav:
                 wav.append_frames(excerpt.samples)
@@ -160,26 +166,31 @@ class EvidenceStore:
         if self._folder.is_dir():
             ages = self._log.event_ages()
             age_of = ages.of if ages else lambda *_: 0.0
-            prune_evidence(self._folder, age_of, self._max_age_days * _DAY_S, self._max_bytes)
+            self._kept_bytes = prune_evidence(
+                self._folder, age_of, self._max_age_s, self._max_bytes
+            )
 
 
 def prune_evidence(
     folder: Path, age_of: Callable[[str, float], float], max_age_s: float, max_bytes: float
-) -> None:
-    """Delete the oldest events' folders, and nothing that we did not make.
+) -> int:
+    """Delete the oldest events' folders, and nothing that we did not make. Returns the bytes left.
 
     `age_of` takes an event's id and when its folder was last written to.
     """
     named = filter(None, map(_EVENT_FOLDER.fullmatch, os.listdir(folder)))
     dated = [(name[1], (folder / name[0]).stat().st_mtime, folder / name[0]) for name in named]
-    total_bytes = 0
+    total_bytes = kept_bytes = 0
     for age_s, _, path in sorted((age_of(id_, utc), -utc, path) for id_, utc, path in dated):
         total_bytes += sum(file.stat().st_size for file in path.rglob("*"))
         if total_bytes > max_bytes or age_s > max_age_s:
             shutil.rmtree(path)
+        else:
+            kept_bytes = total_bytes
+    return kept_bytes
 
 
-def _write_iq(folder: Path, excerpt: Snippet, _alarm_s: float) -> None:
+def _write_iq(folder: Path, excerpt: Excerpt, _alarm_s: float) -> None:
     with closing(SigmfWriter(folder / "rf.sigmf-meta", excerpt.sample_rate_hz)) as writer:
         writer.write(next(excerpt.chunks()))
     draw_iq(excerpt, excerpt.center_hz or 0.0, folder / "rf.png")
