@@ -34,7 +34,7 @@ from gnuradio.drodetect.recordings.geometry import read_array
 from gnuradio.drodetect.rf.scanning import band_plan
 from gnuradio.drodetect.simulation.air import site_air
 from gnuradio.drodetect.simulation.scene import Scene
-from gnuradio.drodetect.station.flowgraph import DetectorOptions
+from gnuradio.drodetect.station.flowgraph import Input
 from gnuradio.drodetect.station.settings import load_settings
 from gnuradio.drodetect.station.station import Station
 from support_devices import PrivatePulse, StandInHackRF
@@ -145,8 +145,8 @@ class LoopedSound(ChunkSource):
 @main.command()
 @click.option("--hours", default=24.0)
 def audio(hours: float) -> None:
-    options = DetectorOptions(array_m=read_array("respeaker"))
-    inputs = {"audio": options.audio(LoopedSound(round(3600 * hours)), AUDIO_RATE_HZ, 6)}
+    sound = LoopedSound(round(3600 * hours))
+    inputs = {"audio": Input.of_sound(sound, AUDIO_RATE_HZ, array=read_array("respeaker"))}
     usages, done = [], threading.Event()
 
     def measure() -> None:

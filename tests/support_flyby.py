@@ -10,8 +10,7 @@ from gnuradio.drodetect.place import Place, Plane
 from gnuradio.drodetect.recordings.recording import Recording
 from gnuradio.drodetect.simulation.flight import Flight
 from gnuradio.drodetect.simulation.scene import Scene
-from gnuradio.drodetect.station.flowgraph import DetectorOptions
-from gnuradio.drodetect.station.replay import replay
+from gnuradio.drodetect.station.replay import DetectorOptions, replay
 from gnuradio.drodetect.store.run import Run
 from support_outputs import announcing
 

@@ -78,10 +78,10 @@ class Script:
 
 
 @contextmanager
-def announcing(run, outbox, log_path=None):
+def announcing(run, outbox):
     """What fusion and an alert block do, without a flowgraph."""
     outbox.start()
-    with closing(outbox), closing(Script(Announcer(run, outbox, log_path).push)) as script:
+    with closing(outbox), closing(Script(Announcer(run, outbox).push)) as script:
         yield script
 
 

@@ -35,7 +35,7 @@ class MadeUpStation:
         self.log.begin(run)
         outbox = MqttPublisher(self._url, run=run, log_path=self.log_path, **self._options)
         self._stack.enter_context(closing(outbox)).start()
-        announcer = Announcer(run, outbox, self.log_path)
+        announcer = Announcer(run, outbox)
         self.script = Script(partial(self.log.write, run), announcer.push)
         self._stack.callback(self.script.close)
         self.event, self._count = None, 0

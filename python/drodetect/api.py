@@ -14,11 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from .audio.channels import ChannelWindower, channel_order
 from .cli.options import say
 from .decision.audio_scorer import front_end_of
-from .decision.fusion_rule import FusionRule
 from .decision.model import load_model
 from .errors import InputError
 from .recordings.arrays import array_recording
-from .recordings.geometry import read_array
 from .recordings.recording import Recording, open_recording
 from .records import Record, Status, to_json
 
@@ -45,24 +43,18 @@ def detect(
     rate: float | str | None = None,
     format: str | None = None,
     center: float | str | None = None,
-    array: str | Path | None = None,
-    fusion: str | Path | None = None,
     **options: Any,
 ) -> list[Record]:
     """The windows, sightings, finished events and health of a file, a folder or an array.
 
-    The other keywords are audio_model, channel, false_alarms_a_day, rf_model and rf_site.
+    The other keywords are audio_model, channel, array, false_alarms_a_day, rf_model, rf_site and
+    fusion.
     """
-    from .station.flowgraph import DetectorOptions
-    from .station.replay import replay
+    from .station.replay import DetectorOptions, replay
 
-    if array:
-        options["array_m"] = read_array(array)
-    if fusion:
-        options["fusion_rule"] = FusionRule.load(fusion)
     records: list[Record] = []
     opened = _open(recording, sample_rate, rate=rate, format=format, center=center)
-    replay(opened, DetectorOptions(**options), records.append)
+    replay(opened, DetectorOptions.read(**options), records.append)
     return [r for r in records if not isinstance(r, Status) and getattr(r, "end_s", 0) is not None]
 
 

@@ -122,8 +122,8 @@ def test_a_full_backlog_keeps_the_newest(monkeypatch):
 
 
 def test_silence_holds_back_alerts_until_it_ends(web_receiver, log_path, drodetect_cli):
-    sender = WebhookSender(web_receiver.url)
-    with announcing(Run(), sender, log_path) as announcer:
+    sender = WebhookSender(web_receiver.url, log_path=log_path)
+    with announcing(Run(), sender) as announcer:
         announcer.push(alarm(1))
         assert "Silenced until" in drodetect_cli("silence", "30m", "--log", log_path).stdout
         for record in (alarm(1, end_s=5.0), alarm(2), alarm(2, end_s=9.0), alarm(3)):
@@ -185,7 +185,7 @@ def test_a_bad_url_is_refused_without_being_quoted(url):
 def test_a_silence_counts_though_the_log_could_not_be_made_at_the_start(web_receiver, tmp_path):
     (blocker := tmp_path / "disk").touch()
     path = station_log(blocker / "log")
-    with announcing(Run(), WebhookSender(web_receiver.url, log_path=path), path) as announcer:
+    with announcing(Run(), WebhookSender(web_receiver.url, log_path=path)) as announcer:
         announcer.push(alarm(1))
         blocker.unlink()
         with LogReader(station_log(path)) as log:

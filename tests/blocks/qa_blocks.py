@@ -1,17 +1,26 @@
 """The blocks under the real scheduler."""
 
 import gc
+import json
 import subprocess
 import sys
 import textwrap
 import threading
 from pathlib import Path
 
+import numpy as np
+import pmt
 import pytest
+import soundfile
 from gnuradio import blocks, drodetect, gr
+from gnuradio.drodetect.blocks import faults
 from gnuradio.drodetect.blocks.base import GuardedBlock, MessageBlock
+from gnuradio.drodetect.blocks.messages import to_message
 from gnuradio.drodetect.errors import BlockError
-from gnuradio.drodetect.records import ChainState, Health, Window
+from gnuradio.drodetect.recordings.recording import open_recording
+from gnuradio.drodetect.records import ChainState, Health, Status, Window, encode
+from gnuradio.drodetect.simulation.scene import Scene
+from gnuradio.drodetect.station import replay
 from support_core import RATE, sound, write_sound
 
 
@@ -121,7 +130,56 @@ def test_a_file_that_differs_from_the_flowgraph_is_refused(tmp_path):
         drodetect.audio_file_source(write_sound(tmp_path / "a.wav", 1), 48_000, 1)
 
 
-def test_replays_leave_no_buffers_behind(tmp_path, tone_model):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"array": "respeaker", "false_alarms_a_day": 20},
+        {"channel": 2, "audio_model": "gru-anet"},
+    ],
+)
+def test_brief_sound_is_decided_as_in_a_flowgraph(tmp_path, monkeypatch, options):
+    samples = np.concatenate([c.samples for c in Scene(1, 10, link=None).audio.chunks()])
+    soundfile.write(tmp_path / "a.wav", samples, RATE)
+    soundfile.write(tmp_path / "silent.wav", 0 * samples[:RATE], RATE)
+
+    def decided():
+        records = []
+        for name in ("a.wav", "silent.wav"):
+            recording = open_recording(tmp_path / name)
+            replay.replay(recording, replay.DetectorOptions.read(**options), records.append)
+        return records
+
+    direct = decided()
+    monkeypatch.setattr(replay, "BRIEF_S", 0.0)
+    assert {Window, Status, Health} <= set(map(type, direct))
+    for ours, theirs in zip(direct, decided(), strict=True):
+        close = json.loads(encode(theirs), parse_float=lambda n: pytest.approx(float(n), abs=1e-4))
+        assert json.loads(encode(ours)) == close
+
+
+def test_a_record_that_is_only_passed_on_is_not_encoded_again(tmp_path):
+    message = to_message(Window("audio", 0, 1, -9, 0, "m"))
+    top, kept = gr.top_block(), blocks.message_debug()
+    fusion, log = drodetect.fusion(), drodetect.event_log(tmp_path / "log")
+    top.msg_connect(blocks.message_strobe(message, 20), "strobe", fusion, "in")
+    top.msg_connect(fusion, "records", log, "in")
+    top.msg_connect(log, "records", kept, "store")
+    drodetect.run(top, until=kept.num_messages)
+    assert any(pmt.eq(kept.get_message(n), message) for n in range(kept.num_messages()))
+
+
+def test_a_flowgraph_that_cannot_start_does_not_swallow_later_faults():
+    top = gr.top_block()
+    top.connect(blocks.null_source(4), blocks.copy(4))
+    with pytest.raises(RuntimeError):
+        drodetect.run(top)
+    assert faults._listeners == []
+
+
+def test_replays_leave_no_buffers_behind(tmp_path, tone_model, monkeypatch):
+    monkeypatch.setattr(replay, "BRIEF_S", 0.0)
+
     def mappings_after(replays):
         for _ in range(replays):
             drodetect.detect(tmp_path / "a.wav", audio_model=tone_model)

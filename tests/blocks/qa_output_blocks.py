@@ -14,7 +14,7 @@ import pytest
 import yaml
 from conftest import ROOT
 from gnuradio import drodetect
-from gnuradio.drodetect.station.flowgraph import DetectorFlowgraph, DetectorOptions
+from gnuradio.drodetect.station.flowgraph import DetectorFlowgraph, Input
 from gnuradio.drodetect.station.outputs import add_outputs
 from gnuradio.drodetect.station.settings import load_settings
 from gnuradio.drodetect.store.log import Log
@@ -58,11 +58,11 @@ def test_settings_wire_every_output_and_all_agree_on_the_event(
         command = {{program = "tee", args = ["{tmp_path}/hush"]}}
     """
     settings, log = load(tmp_path, text), tmp_path / "log"
-    options = DetectorOptions(save_tone_model(tmp_path / "m.onnx"))
+    model = save_tone_model(tmp_path / "m.onnx")
     microphone = drodetect.audio_file_source(write_sound(tmp_path / "a.wav", 10, [(2, 8)]))
     np.ones(4_000_000, np.int8).tofile(tmp_path / "a.cs8")
     radio = drodetect.iq_file_source(tmp_path / "a.cs8", 8e6)
-    inputs = {"audio": options.audio(microphone, RATE, 1), "rf": options.rf(radio, 8e6, "ci8")}
+    inputs = {"audio": Input.of_sound(microphone, RATE, model), "rf": Input.of_iq(radio, 8e6)}
     flowgraph = DetectorFlowgraph(inputs, live=False)
     with Log(log) as writer, ExitStack() as stack:
         url = add_outputs(flowgraph, settings, settings.station.new_run(), writer, stack)

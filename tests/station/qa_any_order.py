@@ -55,7 +55,7 @@ class Site:
             self.log, self.run = Log(self.path, live=True, max_age_days=LIMIT_DAYS), Run()
             self.receiver = Receiver(self, self.path)
         self.fusion = Fusion(patience_s=3.0, clock=self.computer.now_s)
-        self.announcer = Announcer(self.run, self.receiver, self.path)
+        self.announcer = Announcer(self.run, self.receiver)
         self.cut_off = {}
         for sensor, state in self.sensors.items():
             self.tell(ChainState(sensor, True))
@@ -128,7 +128,8 @@ class Site:
         self.disk(False)
         self.wait(1)
         self.log._closing.set()
-        self.log._disconnect()
+        self.log._file.close()
+        self.receiver.backlog.close()
         self.computer.reboot(off_s, error_s)
         self.disk(is_full)
         self.start()

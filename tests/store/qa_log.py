@@ -12,6 +12,7 @@ from gnuradio.drodetect.place import Place
 from gnuradio.drodetect.records import Health, Window, to_json
 from gnuradio.drodetect.store.listening import listening
 from gnuradio.drodetect.store.log import Log
+from gnuradio.drodetect.store.log_file import station_log
 from gnuradio.drodetect.store.log_reader import LogReader
 from gnuradio.drodetect.store.run import Run
 from hypothesis import given
@@ -224,3 +225,13 @@ def test_a_live_log_waits_for_its_folder_and_outlives_its_file(tmp_path):
         shutil.rmtree(blocker)
         log.write(run, alarm(3, end_s=7.0))
     assert [event["number"] for event in read(path, "events")] == [3]
+
+
+def test_a_deleted_log_is_followed_though_another_writer_makes_the_new_one(path):
+    run = Run()
+    with Log(path, live=True) as log, log._lock:
+        log.write(run, alarm(1, end_s=3.0))
+        path.unlink()
+        station_log(path)
+        log.write(run, alarm(2, end_s=5.0))
+        assert [event["number"] for event in read(path, "events")] == [2]

@@ -94,8 +94,8 @@ def test_at_a_glance(page, station):
     expect(headline).to_have_text("Starting")
     assert page.url == station.server.url
 
-    for column in ColumnMaker("audio", RATE, is_iq=False).push(Chunk(sound(4, [(0, 4)])[:, None])):
-        station.feed.add_column(column)
+    maker = ColumnMaker("audio", RATE, is_iq=False)
+    station.feed.add_columns(maker.push(Chunk(sound(4, [(0, 4)])[:, None])))
     station.tell(window(3.0), window(3.0, sensor="rf"))
     expect(headline).to_have_text("Clear")
     expect(page.locator("#name")).to_have_text(station.run.station)

@@ -1,21 +1,14 @@
 """Decides which of a run's records become alerts, and holds them back during a silence."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import TypeVar
-
 from .. import live_clock
-from ..errors import InputError
-from ..records import FUSED, Event, Health, Record, SensorStatus, Status, Window, replace
+from ..records import FUSED, Event, Health, Record, SensorStatus, Sighting, Status, Window, replace
 from ..sensors import SENSORS
-from ..store.log_reader import LogReader
 from ..store.run import Run
 from . import messages
 from .outbox import Outbox
 
 STATUS_EVERY_S = 5.0
 _MOST_IDENTIFIED = 3
-_Answer = TypeVar("_Answer")
 
 
 class Announcer:
@@ -23,8 +16,8 @@ class Announcer:
     also called off: silence or not, and by the next run if this one is killed.
     """
 
-    def __init__(self, run: Run, outbox: Outbox, log_path: Path | None = None) -> None:
-        self._run, self._outbox, self._log_path = run, outbox, log_path
+    def __init__(self, run: Run, outbox: Outbox) -> None:
+        self._run, self._outbox = run, outbox
         self._announced: Event | None = None
         self._ended_number = 0
         self._announced_down: set[str] = set()
@@ -39,18 +32,19 @@ class Announcer:
         self._run.observe(record)
         if isinstance(record, Window):
             self._offer_bearing(record)
+        if isinstance(record, Window | Sighting):
             return
         self._call_off_earlier_runs()
-        if isinstance(record, Event) and record.end_s is not None:
-            self._end(record)
-        elif isinstance(record, Event):
-            self._review_event(record, self._is_silenced())
+        silenced = self._outbox.backlog.is_silenced()
+        if isinstance(record, Status):
+            self._review(record, silenced)
         elif isinstance(record, Health):
             self._time_s = max(self._time_s, record.time_s)
-            state = SensorStatus(record.state, record.detail)
-            self._review_part(record.sensor, state, self._is_silenced())
-        elif isinstance(record, Status):
-            self._review(record, self._is_silenced())
+            self._review_part(record.sensor, SensorStatus(record.state, record.detail), silenced)
+        elif record.end_s is None:
+            self._review_event(record, silenced)
+        else:
+            self._end(record)
 
     def finish(self) -> None:
         """A flowgraph that is stopped may lose its last messages, such as an event's end."""
@@ -114,28 +108,10 @@ class Announcer:
             self._outbox.offer(message)
 
     def _call_off_earlier_runs(self) -> None:
-        for alert in self._outbox.backlog.take_left_standing():
+        for alert, end_s in self._outbox.backlog.take_left_standing():
             if alert["station"] != self._run.station:
                 continue
             if alert["kind"] == "sensor_down":
                 self._down_before.add(alert["sensor"])
             else:
-                self._outbox.put(messages.interrupted_alert(alert, self._end_of(alert["event"])))
-
-    def _end_of(self, event: messages.Message) -> float:
-        sql = """SELECT coalesce(end_s, last_s) AS end_s FROM events JOIN runs ON run = key
-            WHERE events.id = :id"""
-        rows = self._ask(lambda log: list(log.query(sql, id=event["id"])))
-        return float(rows[0]["end_s"] if rows else event["alarm_s"])
-
-    def _is_silenced(self) -> bool:
-        return self._ask(LogReader.current_silence) is not None
-
-    def _ask(self, question: Callable[[LogReader], _Answer]) -> _Answer | None:
-        if self._log_path is None:
-            return None
-        try:
-            with LogReader(self._log_path) as log:
-                return question(log)
-        except InputError:
-            return None  # An unreadable log must not swallow an alarm.
+                self._outbox.put(messages.interrupted_alert(alert, end_s))

@@ -5,14 +5,19 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
-from ..store.log_file import open_log
+from ..store.log_file import HeldLog
+from ..store.log_reader import CURRENT_SILENCE
 from .messages import Message
 
 MAX_ALERTS = 10_000
+_BUSY_TIMEOUT_S = 0.2
+_WAITING = "SELECT alert FROM outbox WHERE receiver = ? ORDER BY rowid"
+_STANDING = """SELECT alert, (SELECT coalesce(end_s, last_s) FROM events JOIN runs ON run = key
+    WHERE events.id = subject) FROM standing WHERE receiver = ? ORDER BY rowid"""
 
 
 class Backlog:
@@ -24,11 +29,11 @@ class Backlog:
 
     def __init__(self, receiver: str, log_path: Path | None) -> None:
         self.dropped = 0
-        self._receiver, self._log_path = receiver, log_path
+        self._receiver, self._log = receiver, log_path and HeldLog(log_path, _BUSY_TIMEOUT_S)
         self._alerts: deque[Message] = deque()
         self._unwritten: deque[tuple[str, tuple[object, ...]]] = deque(maxlen=4 * MAX_ALERTS)
         self._is_loaded = False
-        self._left_standing: list[Message] = []
+        self._left_standing: list[tuple[Message, float | None]] = []
         self._lock = threading.Lock()
         self._copy()
 
@@ -61,12 +66,27 @@ class Backlog:
                 self._pop()
                 self._copy()
 
-    def take_left_standing(self) -> list[Message]:
-        """The alarms and failures that earlier runs never called off, once the log can be read."""
+    def take_left_standing(self) -> list[tuple[Message, float | None]]:
+        """The alarms and failures that earlier runs never called off, once the log can be read.
+        Each comes with its event's end, if the log has the event.
+        """
         with self._lock:
             self._copy()
             alerts, self._left_standing = self._left_standing, []
             return alerts
+
+    def is_silenced(self) -> bool:
+        """An unreadable log must not swallow an alarm."""
+        with self._lock, suppress(sqlite3.Error, InputError):
+            if self._log:
+                now = {"now": time.time()}
+                return bool(self._log.connection().execute(CURRENT_SILENCE, now).fetchall())
+        return False
+
+    def close(self) -> None:
+        with self._lock:
+            if self._log:
+                self._log.close()
 
     def _pop(self) -> None:
         self._write(
@@ -74,29 +94,25 @@ class Backlog:
         )
 
     def _write(self, sql: str, *values: object) -> None:
-        if self._log_path:
+        if self._log:
             self._unwritten.append((sql, (self._receiver, *values)))
 
     def _copy(self) -> None:
-        if self._log_path is None or (self._is_loaded and not self._unwritten):
+        if not self._log or (self._is_loaded and not self._unwritten):
             return
-        with (
-            suppress(sqlite3.Error, InputError),
-            closing(open_log(self._log_path, create=True, timeout_s=0.2)) as log,
-        ):
+        with suppress(sqlite3.Error, InputError), self._log.connection() as log:
             if not self._is_loaded:
-                waiting, self._left_standing = (self._read(log, t) for t in ("outbox", "standing"))
-                self._alerts.extendleft(reversed(waiting))
+                waiting, standing = (
+                    log.execute(sql, [self._receiver]).fetchall() for sql in (_WAITING, _STANDING)
+                )
+                self._alerts.extendleft(json.loads(text) for (text,) in reversed(waiting))
+                self._left_standing = [(json.loads(text), end_s) for text, end_s in standing]
                 self._is_loaded = True
-            with log:
-                log.execute("BEGIN IMMEDIATE")
-                for sql, values in self._unwritten:
-                    log.execute(sql, values)
+            log.execute("BEGIN IMMEDIATE")
+            for sql, values in self._unwritten:
+                log.execute(sql, values)
+            log.commit()
             self._unwritten.clear()
-
-    def _read(self, log: sqlite3.Connection, table: str) -> list[Message]:
-        sql = f"SELECT alert FROM {table} WHERE receiver = ? ORDER BY rowid"
-        return [json.loads(text) for (text,) in log.execute(sql, (self._receiver,))]
 
 
 def _subject(alert: Message) -> str:

@@ -66,9 +66,10 @@ def event_alert(run: Run, event: Event) -> Message:
     return _alert(run, "alarm", f"{fields['id']}-alarm", event.alarm_s, text, event=fields)
 
 
-def interrupted_alert(alarm: Message, end_s: float) -> Message:
+def interrupted_alert(alarm: Message, end_s: float | None) -> Message:
     """The end of an alarm that an earlier run sent, and did not live to call off."""
     event = alarm["event"]
+    end_s = event["alarm_s"] if end_s is None else end_s
     end = iso_utc(datetime.fromisoformat(event["alarm"]).timestamp() + end_s - event["alarm_s"])
     source = alarm["text"].partition(": drone detected")[0]
     return alarm | {
@@ -129,6 +130,7 @@ def bearing_message(run: Run, event: Event, window: Window) -> Message | None:
 
 def status_message(run: Run, status: Status, *, silenced: bool) -> Message:
     """A status of "drone" whose event is left out is that of a drone during a silence."""
+    fields = to_json(status)
     return _message(
         run,
         "status",
@@ -136,7 +138,7 @@ def status_message(run: Run, status: Status, *, silenced: bool) -> Message:
         state="silenced" if status.state == "drone" and not status.event else status.state,
         silenced=silenced,
         possible=status.possible,
-        drones=to_json(status).get("drones", []),
-        sensors=to_json(status)["sensors"],
+        drones=fields.get("drones", []),
+        sensors=fields["sensors"],
         event=status.event and event_fields(run, status.event),
     )

@@ -123,6 +123,7 @@ class Outbox(ABC):
             self._closed = True
             self._changed.notify_all()
         self._disconnect()
+        self.backlog.close()
 
     def finish(self) -> None:
         """Deliver for as long as there is progress, close, and raise if any alert is missing."""

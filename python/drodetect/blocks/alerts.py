@@ -8,42 +8,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..alerts.announcer import Announcer
 from ..alerts.command import CommandRunner
 from ..alerts.cot import CotSender
 from ..alerts.mqtt import MqttPublisher
 from ..alerts.outbox import Outbox
+from ..alerts.outputs import Outputs
 from ..alerts.webhook import WebhookSender
-from ..records import Record
 from ..store.log_file import station_log
 from ..store.run import Run
-from .base import MessageBlock
+from .event_log import OutputBlock
 
 LogName = str | Path | None
 
 
-class AlertOutput(MessageBlock):
+class AlertOutput(OutputBlock):
     """Announces the records at `in`. A replay that could not deliver everything is a fault."""
 
     def __init__(self, sender: Callable[..., Outbox], run: Run, log: LogName) -> None:
         log_path = None if log is None or run.replay else station_log(log)
         self.outbox = sender(log_path=log_path)
-        self._announcer = Announcer(run, self.outbox, log_path)
-        self._run = run
-        super().__init__(type(self).__name__)
-
-    def begin(self) -> None:
-        self.outbox.start()
-
-    def handle(self, record: Record) -> None:
-        self._announcer.push(record)
-
-    def finish(self) -> None:
-        self._announcer.finish()
-        if self._run.replay:
-            self.outbox.finish()
-        else:
-            self.outbox.close()
+        super().__init__(Outputs(outbox=self.outbox), run)
 
 
 class mqtt_output(AlertOutput):

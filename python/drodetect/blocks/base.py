@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,11 +16,12 @@ from ..chunk import Chunk
 from ..records import ChainState, Origin, Record
 from .faults import blocks_in_use, report_fault
 from .messages import from_message, to_message
-from .tags import END, chunks_of, tags_of
+from .tags import END, tags_of
 
 WORK_DONE = -1
 _IN = pmt.intern("in")
 _TICK, _TICK_S = pmt.intern("tick"), 0.5
+_PASSED_ON_WITHIN = 16
 _SYSTEM = pmt.intern("system")
 _DONE = pmt.cons(pmt.intern("done"), pmt.from_long(1))
 _GIL_WAS_HELD = 0
@@ -64,7 +66,7 @@ class GuardedBlock(gr.basic_block):
 
     def publish(self, records: Iterable[Record | ChainState]) -> None:
         for record in records:
-            self.message_port_pub(self._port, to_message(record))
+            self.message_port_pub(self._port, self._message_of(record))
 
     def guard(self, action: Callable[..., Any], *arguments: Any) -> Any:
         """Call `action`; if it raises, report that and return WORK_DONE."""
@@ -104,6 +106,9 @@ class GuardedBlock(gr.basic_block):
 
     def general_work(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
         return WORK_DONE if self._failed else int(self.guard(self.step, inputs, outputs))
+
+    def _message_of(self, record: Record | ChainState) -> Any:
+        return to_message(record)
 
     def _announce(self, *, running: bool) -> None:
         if self._announced_sensor:
@@ -181,29 +186,6 @@ class FiniteSource(ChunkSource):
         return self._ahead is None
 
 
-class ChunkSink(GuardedBlock):
-    """Turns a tagged stream into chunks. Subclasses override `take`."""
-
-    def __init__(
-        self, name: str, item: np.dtype[Any], *, port: str | None = None, sensor: str | None = None
-    ) -> None:
-        super().__init__(name, inputs=[item], port=port, sensor=sensor)
-
-    def take(self, chunk: Chunk) -> None:
-        """The samples are a view of the scheduler's buffer: copy what you keep."""
-        raise NotImplementedError
-
-    def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
-        samples, first = inputs[0], self.nitems_read(0)
-        tags = self.get_tags_in_range(0, first, first + len(samples))
-        for chunk in chunks_of(samples, tags, first):
-            self.take(chunk)
-        if any(pmt.eq(tag.key, END) for tag in tags):
-            self.finish_once()
-        self.consume(0, len(samples))
-        return 0
-
-
 class MessageBlock(GuardedBlock):
     """Handles the records that arrive at `in`, every one of them. Subclasses override `handle`.
 
@@ -222,6 +204,7 @@ class MessageBlock(GuardedBlock):
         super().__init__(name, outputs=outputs, port=port, sensor=sensor)
         self._ticks = ticks
         self._stopped = threading.Event()
+        self._received: deque[tuple[object, Any]] = deque(maxlen=_PASSED_ON_WITHIN)
         self.ended_producers = 0
         self.message_port_register_in(_IN)
         self.set_msg_handler(_IN, self._on_message)
@@ -251,6 +234,7 @@ class MessageBlock(GuardedBlock):
     def receive(self, message: Any) -> None:
         """Decode a message and hand it on. Override to treat messages as they are."""
         record = from_message(message)
+        self._received.appendleft((record, message))
         if isinstance(record, ChainState):
             self.handle_chain_state(record)
         else:
@@ -259,6 +243,11 @@ class MessageBlock(GuardedBlock):
     def expects_more(self) -> bool:
         """Override in a block with several producers."""
         return self.ended_producers == 0
+
+    def _message_of(self, record: Record | ChainState) -> Any:
+        """A record that is only passed on leaves in the message that brought it."""
+        brought = (message for received, message in self._received if received is record)
+        return next(brought, None) or to_message(record)
 
     def _send_ticks(self, stopped: threading.Event) -> None:
         while not stopped.wait(_TICK_S):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..errors import DrodetectError
+from ..alerts.outputs import Outputs
 from ..records import Record
 from ..store.log import Log
 from ..store.log_file import default_log_path
@@ -10,7 +10,25 @@ from ..store.run import Run
 from .base import MessageBlock
 
 
-class event_log(MessageBlock):
+class OutputBlock(MessageBlock):
+    """Gives the records at `in` to its outputs."""
+
+    def __init__(self, outputs: Outputs, run: Run, port: str | None = None) -> None:
+        super().__init__(type(self).__name__, port=port)
+        self._outputs, self._run = outputs, run
+
+    def begin(self) -> None:
+        self._outputs.begin(self._run)
+
+    def handle(self, record: Record) -> None:
+        self._outputs.write(record)
+
+    def finish(self) -> None:
+        self._outputs.end()
+        self._outputs.close()
+
+
+class event_log(OutputBlock):
     """Writes what arrives at `in` to a SQLite log, and then passes it on at `records`.
 
     `log` is a file, empty for the station's default one, or an open Log that the caller closes.
@@ -18,28 +36,13 @@ class event_log(MessageBlock):
     """
 
     def __init__(self, log: str | Path | Log = "", run: Run | None = None) -> None:
-        self._run, self._given = run or Run(), log
-        self._log = self._open()
-        self._is_closed = False
-        super().__init__("event_log", port="records")
-
-    def begin(self) -> None:
-        if self._is_closed:
-            self._log, self._is_closed = self._open(), False
-        self._log.begin(self._run)
+        run, self._is_callers = run or Run(), isinstance(log, Log)
+        if not isinstance(log, Log):
+            log = Log(log or default_log_path(), live=not run.replay)
+        super().__init__(Outputs(log), run, "records")
 
     def handle(self, record: Record) -> None:
-        self.publish(self._log.write(self._run, record))
+        self.publish(self._outputs.write(record))
 
     def finish(self) -> None:
-        self._log.end(self._run)
-        if self._log is not self._given:
-            self._log.close()
-            self._is_closed = True
-            if self._run.replay and self._log.problem:
-                raise DrodetectError(f"the log is incomplete: {self._log.problem}")
-
-    def _open(self) -> Log:
-        if isinstance(self._given, Log):
-            return self._given
-        return Log(self._given or default_log_path(), live=not self._run.replay)
+        (self._outputs.end if self._is_callers else super().finish)()

@@ -9,6 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from gnuradio import gr
 
@@ -62,25 +63,28 @@ def run(
         over.set()
 
     waiter = threading.Thread(target=wait, daemon=True)
-    _listeners.append(fail)
-    flowgraph.start()
-    waiter.start()
-    is_over = False
-    try:
-        while not is_over:
-            is_over = over.wait(_TICK_S)
-            is_over |= not faults and until is not None and until()
-    finally:
+
+    def stop() -> None:
         if drain:
             drain()
             waiter.join(_DRAIN_S)
         flowgraph.stop()
         waiter.join(_TICK_S if drain else _STOP_DEADLINE_S)
-        _listeners.remove(fail)
         # From now on they live as long as the flowgraph does.
         stopped = [block for block, has_stopped in list(blocks_in_use.items()) if has_stopped]
         vars(flowgraph).setdefault("_stopped_blocks", set()).update(stopped)
         for block in stopped:
             blocks_in_use.pop(block, None)
+
+    with ExitStack() as stack:
+        _listeners.append(fail)
+        stack.callback(_listeners.remove, fail)
+        flowgraph.start()
+        waiter.start()
+        stack.callback(stop)
+        is_over = False
+        while not is_over:
+            is_over = over.wait(_TICK_S)
+            is_over |= not faults and until is not None and until()
     if faults:
         raise faults[0]

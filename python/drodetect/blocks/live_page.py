@@ -8,8 +8,8 @@ import numpy as np
 from gnuradio import gr
 
 from ..alerts.outbox import Outbox
-from ..chunk import Chunk
 from ..records import Record
+from ..sensors import SENSORS
 from ..store.log_file import station_log
 from ..store.run import Run
 from ..web.columns import ColumnMaker
@@ -17,7 +17,8 @@ from ..web.feed import LiveFeed
 from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
 from ..web.routes import page_routes
 from ..web.server import PageServer
-from .base import ChunkSink, MessageBlock
+from .base import MessageBlock
+from .sinks import ChunkTap
 from .tags import audio_item, iq_item
 
 _LONGEST_WAIT_ITEMS = 1 << 19
@@ -51,7 +52,7 @@ class live_page(gr.hier_block2):
         audio_model: str | Path | None = None,
     ) -> None:
         address = PageAddress(host, port, token, names)
-        feed = LiveFeed(run or Run(), outboxes)
+        self._feed = feed = LiveFeed(run or Run(), outboxes)
         streams = [
             ("audio", audio_rate, audio_item(channels)),
             ("rf", iq_rate, iq_item(sample_format)),
@@ -66,11 +67,16 @@ class live_page(gr.hier_block2):
         super().__init__("live_page", inputs, gr.io_signature(0, 0, 0))
         self.message_port_register_hier_in("in")
         self.msg_connect(self, "in", _Records(feed, self._server), "in")
-        for index, (sensor, rate_hz, item) in enumerate(streams):
-            spectra = _Spectra(feed, ColumnMaker(sensor, rate_hz, is_iq=sensor == "rf"), item)
-            # The scheduler then enters Python some 30 times a second, however small the buffers.
-            spectra.set_output_multiple(max(1, min(round(rate_hz / 32), _LONGEST_WAIT_ITEMS)))
-            self.connect((self, index), spectra)
+        for index, stream in enumerate(streams):
+            self.connect((self, index), self.spectrogram(*stream))
+
+    def spectrogram(self, sensor: str, rate_hz: float, item: np.dtype[Any]) -> ChunkTap:
+        """A sink for that sensor's sound or IQ, which the page then shows."""
+        maker = ColumnMaker(sensor, rate_hz, is_iq=SENSORS[sensor].samples == "iq")
+        tap = ChunkTap(item, lambda chunk: self._feed.add_columns(maker.push(chunk)))
+        # The scheduler then enters Python some 30 times a second, however small the buffers.
+        tap.set_output_multiple(max(1, min(round(rate_hz / 32), _LONGEST_WAIT_ITEMS)))
+        return tap
 
     def close(self) -> None:
         self._server.close()
@@ -90,13 +96,3 @@ class _Records(MessageBlock):
 
     def finish(self) -> None:
         self._feed.ended = True
-
-
-class _Spectra(ChunkSink):
-    def __init__(self, feed: LiveFeed, maker: ColumnMaker, item: np.dtype[Any]) -> None:
-        super().__init__("live_page_spectra", item)
-        self._feed, self._maker = feed, maker
-
-    def take(self, chunk: Chunk) -> None:
-        for column in self._maker.push(chunk):
-            self._feed.add_column(column)

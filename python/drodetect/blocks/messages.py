@@ -3,26 +3,28 @@
 The PDU's dictionary repeats the plain fields, for stock blocks to read.
 """
 
+from functools import cache
 from typing import Any
 
+import msgspec
 import pmt
 
-from ..records import ChainState, Record, decode, encode, to_json
+from ..records import ChainState, Record, decode, to_json
 
 # PMT never frees a symbol, and strangers choose some of the text. So past a limit, new text is
 # only in the bytes.
 _MOST_SYMBOLS = 10_000
 _symbols: dict[str, Any] = {}
-_CONVERTERS = {bool: pmt.from_bool, int: pmt.from_long, float: pmt.from_double}
+_key = cache(pmt.intern)
 
 
 def to_message(record: Record | ChainState) -> Any:
     """A PDU for a message port."""
-    metadata = pmt.make_dict()
-    for name, value in reversed(to_json(record).items()):
-        if (item := _plain(value)) is not None:
-            metadata = pmt.dict_add(metadata, pmt.intern(name), item)
-    payload = encode(record)
+    fields, metadata = to_json(record), pmt.PMT_NIL
+    for name, value in reversed(fields.items()):
+        if (convert := _CONVERTERS.get(type(value))) and (item := convert(value)) is not None:
+            metadata = pmt.acons(_key(name), item, metadata)
+    payload = msgspec.json.encode(fields)
     return pmt.cons(metadata, pmt.init_u8vector(len(payload), list(payload)))
 
 
@@ -32,11 +34,20 @@ def from_message(message: Any) -> Record | ChainState:
     return record
 
 
-def _plain(value: object) -> Any:
-    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
-        value = ",".join(value)
-    if not isinstance(value, str):
-        return _CONVERTERS[type(value)](value) if type(value) in _CONVERTERS else None
-    if value not in _symbols and len(_symbols) < _MOST_SYMBOLS:
-        _symbols[value] = pmt.intern(value)
-    return _symbols.get(value)
+def _symbol(text: str) -> Any:
+    if text not in _symbols and len(_symbols) < _MOST_SYMBOLS:
+        _symbols[text] = pmt.intern(text)
+    return _symbols.get(text)
+
+
+def _names(items: list[Any]) -> Any:
+    return _symbol(",".join(items)) if items and isinstance(items[0], str) else None
+
+
+_CONVERTERS = {
+    bool: pmt.from_bool,
+    int: pmt.from_long,
+    float: pmt.from_double,
+    str: _symbol,
+    list: _names,
+}

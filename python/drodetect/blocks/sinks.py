@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..chunk import Chunk
 from ..records import Record, Status, Window
 from ..reports.lines import SightingThinner, json_line, text_line
-from .base import ChunkSink, MessageBlock
+from .base import GuardedBlock, MessageBlock
+from .tags import chunks_of
 
 
 class record_sink(MessageBlock):
@@ -43,12 +45,17 @@ class terminal(record_sink):
         super().__init__(show)
 
 
-class ChunkTap(ChunkSink):
+class ChunkTap(GuardedBlock):
     """Gives `receiver` each chunk. It must copy the samples that it keeps."""
 
     def __init__(self, item: np.dtype[Any], receiver: Callable[[Chunk], object]) -> None:
-        super().__init__("chunk_tap", item)
+        super().__init__("chunk_tap", [item])
         self._receiver = receiver
 
-    def take(self, chunk: Chunk) -> None:
-        self._receiver(chunk)
+    def step(self, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]]) -> int:
+        samples, first = inputs[0], self.nitems_read(0)
+        tags = self.get_tags_in_range(0, first, first + len(samples))
+        for chunk in chunks_of(samples, tags, first):
+            self._receiver(chunk)
+        self.consume(0, len(samples))
+        return 0

@@ -2,7 +2,7 @@
 
 import shutil
 import signal
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,13 +25,14 @@ from .options import FOLDER, SEED, Number
 @click.option("--port", type=click.IntRange(0, 65535), default=8737, help="For --serve.")
 def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> None:
     """Simulate a drone flying past a microphone array and a HackRF, and detect it."""
+    from ..alerts.outputs import Outputs
     from ..reports.lines import clock
     from ..reports.replay_view import ReplayView
     from ..simulation.scene import Scene
-    from ..station.batch import play
+    from ..station.batch import analyse, play
     from ..station.demo import play_on_page, train_site_model
-    from ..station.flowgraph import DetectorOptions
-    from ..station.replay_outputs import ReplayOutputs
+    from ..station.replay import DetectorOptions
+    from ..store.log import Log
 
     scene = Scene(seed, seconds, broadcasts=("droneid", "remote-id-dsss"))
     ((start_s, end_s),) = scene.visits
@@ -55,8 +56,10 @@ def command(out: Path, seed: int, seconds: float, serve: bool, port: int) -> Non
         return
     click.echo("Training a PSD-SVM on other visits to the simulated site...")
     train_site_model(scene, model)
-    options = DetectorOptions(rf_model=model)
+    job = partial(
+        play, partial(scene.recording, "Fly-by"), DetectorOptions(rf_model=model), picture
+    )
     view = ReplayView(1, as_json=False, show_windows=False)
-    with ReplayOutputs(view, log_path=log) as outputs:
-        outputs.analyse(partial(play, scene.recording("Fly-by"), options, picture))
+    with closing(Outputs(Log(log))) as outputs, closing(view):
+        analyse(job, outputs, view)
     click.echo(f"\nPicture: {picture}\nLog: {log} (drodetect serve {log} shows it)")

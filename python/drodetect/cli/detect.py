@@ -1,7 +1,6 @@
 """drodetect detect"""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,37 +41,30 @@ def command(
     log: Path | None,
     plot: Path | None,
     mqtt: str | None,
-    fusion: str | None,
-    array: str | None,
-    channel: int | None,
     rate: float | None,
     raw_format: str | None,
     center: float | None,
     jobs: int | None,
-    false_alarms_a_day: float | None,
-    **models: Any,
+    **choices: Any,
 ) -> None:
     """Look for drones in files of sound, IQ or packets, recording folders, or folders of those.
 
     The exit status is 0 when all was analysed, drone or not, and 2 when an input was refused; the
     others are still analysed.
     """
-    from ..decision.fusion import FusionRule
-    from ..recordings.geometry import read_array
+    from ..alerts.outputs import Outputs
     from ..recordings.recording import find_recordings, open_recording
     from ..reports.replay_view import ReplayView
-    from ..station.batch import replays
-    from ..station.flowgraph import DetectorOptions
-    from ..station.replay_outputs import ReplayOutputs
+    from ..station.batch import analyse, in_parallel, play
+    from ..station.replay import DetectorOptions
+    from ..store.log import Log
 
-    options = DetectorOptions(
-        **{name: path or "" for name, path in models.items()},
-        channel=-1 if channel is None else channel,
-        array_m=read_array(array) if array else None,
-        false_alarms_a_day=false_alarms_a_day or 0,
-        fusion_rule=FusionRule.load(fusion) if fusion else None,
-    )
+    options, publisher = DetectorOptions.read(**choices), None
     options.check()
+    if mqtt:
+        from ..alerts.mqtt import MqttPublisher
+
+        publisher = MqttPublisher(mqtt)
     names: list[str] = []
     failures: list[DrodetectError] = []
     for path in paths:
@@ -80,19 +72,21 @@ def command(
             names += find_recordings(path)
         except InputError as error:
             failures.append(error)
-    pictures = list(_picture_paths(plot, len(names)))
-    open_one = partial(open_recording, rate_hz=rate, sample_format=raw_format, center_hz=center)
+    plays = [
+        (name, partial(play, partial(open_recording, name, rate, raw_format, center), options, to))
+        for name, to in zip(names, _picture_paths(plot, len(names)), strict=True)
+    ]
     show_windows = len(names) <= 1 if windows is None else windows
-
-    with ExitStack() as stack:
-        plays = stack.enter_context(replays(names, pictures, open_one, options, jobs))
-        view = ReplayView(len(names), as_json=as_json, show_windows=show_windows)
-        outputs = stack.enter_context(ReplayOutputs(view, log_path=log, mqtt_url=mqtt))
+    with (
+        in_parallel(plays, jobs) as replays,
+        closing(Outputs(Log(log) if log else None, publisher)) as outputs,
+        closing(ReplayView(len(names), as_json=as_json, show_windows=show_windows)) as view,
+    ):
         for failure in failures:
             view.remark(failure)
-        for play in plays:
+        for replay in replays:
             try:
-                outputs.analyse(play)
+                analyse(replay, outputs, view)
             except DrodetectError as error:
                 failures.append(error)
                 view.remark(error)
@@ -100,10 +94,10 @@ def command(
     context.exit(min((failure.exit_status for failure in failures), default=0))
 
 
-def _picture_paths(plot: Path | None, count: int) -> Iterator[Path | None]:
-    if plot and plot.suffix.lower() not in _PICTURE_SUFFIXES:
+def _picture_paths(plot: Path | None, count: int) -> list[Path | None]:
+    if plot is None:
+        return [None] * count
+    if plot.suffix.lower() not in _PICTURE_SUFFIXES:
         raise InputError(f"{plot}: --plot takes a picture's name, ending in .png, .svg or .pdf")
-    if plot:
-        require_writable(plot)
-    for number in range(1, count + 1):
-        yield plot.with_stem(f"{plot.stem}-{number}") if plot and count > 1 else plot
+    require_writable(plot)
+    return [plot] if count == 1 else [plot.with_stem(f"{plot.stem}-{n + 1}") for n in range(count)]

@@ -1,12 +1,16 @@
 """Entry point. A subcommand's module is imported only when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 from importlib import import_module
 from typing import Any
 
 import click
 
+from .. import __version__
 from ..errors import DrodetectError, InputError
+from .options import say
 
 COMMANDS = {
     "demo": "Detect a simulated drone; needs no hardware.",
@@ -28,13 +32,6 @@ COMMANDS = {
 }
 
 
-def complain(problem: object) -> None:
-    """Say on standard error, in one line, what went wrong."""
-    from ..reports.lines import printable
-
-    click.echo(f"drodetect: {printable(problem)}", err=True)
-
-
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -53,17 +50,18 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except DrodetectError as error:
-            complain(error)
+            say(f"drodetect: {error}")
             ctx.exit(error.exit_status)
         except BrokenPipeError:
             raise  # click ends quietly on this one.
         except OSError as error:
-            complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+            cause = f"{error.filename}: {error.strerror}" if error.filename else error
+            say(f"drodetect: {cause}")
             ctx.exit(InputError.exit_status if error.filename else 1)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(import_module("..", __package__).__version__, prog_name="drodetect")
+@click.version_option(__version__, prog_name="drodetect")
 def main() -> None:
     """Detect drones by their sound and their radio links."""
     # GNU Radio logs to standard output by default, which belongs to results.
@@ -71,3 +69,5 @@ def main() -> None:
     os.environ.setdefault("GR_CONF_LOG_LOG_LEVEL", "warn")
     # Our matrices are small: BLAS threads would only spin, and take the other chain's core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Python would spend a tenth of a short command on looking for garbage as it exits.
+    atexit.register(gc.freeze)

@@ -116,13 +116,14 @@ class AudioScorer:
         *,
         channel: int | None = None,
         array: MicrophoneArray | None = None,
+        false_alarms_a_day: float = 0,
     ) -> None:
         front_end = front_end_of(model)
         self._windower = ChannelWindower(
             front_end, sample_rate_hz, channel_order(channels, channel, array)
         )
         self._extractor = FeatureExtractor(front_end)
-        self.classifier = AudioClassifier(model)
+        self.classifier = AudioClassifier(model, false_alarms_a_day)
         self._finder = None
         if array:
             self._finder = BearingFinder(array, front_end, sample_rate_hz, channels)

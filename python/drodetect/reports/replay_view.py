@@ -2,11 +2,11 @@
 
 import sys
 import time
-from typing import Any, Self
+from typing import Any
 
 import click
 
-from ..records import Event, Health, Record, Window
+from ..records import Event, Health, Record, Status, Window
 from .lines import WINDOW_HEADING, SightingThinner, clock, json_line, printable, text_line
 
 _REFRESH_S = 0.1
@@ -25,10 +25,7 @@ class ReplayView:
         if not (as_json or show_windows):
             self._lines.append(click.style(_SUMMARY_HEADING, bold=True))
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_exception: object) -> None:
+    def close(self) -> None:
         if self._recordings > 1 and not self._as_json:
             self._lines.append(f"{self._with_events} of {self._analysed} recordings have an event.")
         try:
@@ -37,7 +34,9 @@ class ReplayView:
             if self._progress:
                 self._progress.stop()
 
-    def begin(self, name: str, duration_s: float) -> None:
+    def begin(self, name: str, duration_s: float, assumption: str) -> None:
+        if assumption:
+            self.remark(f"{name}: {assumption}")
         self._name, self._duration_s = name, duration_s
         self._begun += 1
         self._windows = self._detected = self._events = 0
@@ -50,6 +49,8 @@ class ReplayView:
             ]
 
     def show(self, record: Record) -> None:
+        if isinstance(record, Status):
+            return
         if isinstance(record, Window):
             self._count(record)
         is_alarm = isinstance(record, Event) and record.end_s is None

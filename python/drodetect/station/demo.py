@@ -19,11 +19,12 @@ from ..decision.drones import DroneRule
 from ..decision.rf_psd import psd_front_end
 from ..learning.recipes.psd_svm import save_psd_svm
 from ..place import Place
+from ..recordings.geometry import array_of
 from ..rf.psd import PsdAverager
 from ..simulation.scene import Scene
 from ..store.log import Log
 from ..store.run import Run
-from .flowgraph import DetectorFlowgraph, DetectorOptions
+from .flowgraph import DetectorFlowgraph, Input
 
 _TRAINING_VISITS = 3
 _TRAINING_SCENE_S = 16.0
@@ -53,12 +54,7 @@ def train_site_model(scene: Scene, path: Path) -> None:
     )
 
 
-def play_on_page(
-    scene: Scene,
-    log_path: Path,
-    port: int,
-    ready: Callable[[str], object],
-) -> None:
+def play_on_page(scene: Scene, log_path: Path, port: int, ready: Callable[[str], object]) -> None:
     """Give `ready` the page's URL, and play the scene over and over."""
     from .outputs import add_outputs
     from .settings import PageSettings, Settings
@@ -70,19 +66,12 @@ def play_on_page(
     played = Run("simulated scene", replay=True, simulated=True, station="demo", place=place)
     pace = _Pace()
     microphone, radio = (
-        FiniteSource(
-            "scene",
-            item,
-            pace.looped(s),
-            "simulated",
-            buffer_items=_BUFFER_ITEMS,
-        )
-        for s, item in ((audio, audio_item(audio.channels)), (iq, iq_item(iq.sample_format)))
+        FiniteSource("scene", item, pace.looped(stream), "simulated", buffer_items=_BUFFER_ITEMS)
+        for stream, item in ((audio, audio_item(audio.channels)), (iq, iq_item(iq.sample_format)))
     )
-    options = DetectorOptions(array_m=scene.array_m)
     inputs = {
-        "audio": options.audio(microphone, audio.sample_rate_hz, audio.channels),
-        "rf": options.rf(radio, iq.sample_rate_hz, iq.sample_format),
+        "audio": Input.of_sound(microphone, audio.sample_rate_hz, array=array_of(scene.array_m)),
+        "rf": Input.of_iq(radio, iq.sample_rate_hz),
     }
     flowgraph = DetectorFlowgraph(inputs, drone_rule=DroneRule(place=place), live=False)
     with Log(log_path) as log, ExitStack() as stack:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pmt
 from gnuradio import gr
@@ -16,8 +16,6 @@ from ..blocks.sinks import ChunkTap, record_sink
 from ..chunk import Chunk
 from ..decision.drones import DroneRule
 from ..decision.fusion import FusionRule
-from ..decision.model import load_model
-from ..recordings.geometry import ArrayChoice, array_of
 from ..records import Health, Record
 
 
@@ -31,12 +29,46 @@ class Input:
     sample_rate_hz: float = 0.0
     channels: int = 1
     channel: int | None = None
-    sample_format: str = ""
     array: MicrophoneArray | None = None
+    sample_format: str = ""
     recorded_channels: int | None = None
     """The first so many, where the others only wait for an array."""
     about: Callable[[], object] = field(default=dict)
     """What a recording notes of the device."""
+
+    # Each chain's libraries are loaded only where there is its sensor.
+    @classmethod
+    def of_sound(
+        cls,
+        source: Any,
+        rate_hz: float,
+        model: str | Path = "",
+        channel: int | None = None,
+        array: MicrophoneArray | None = None,
+        false_alarms_a_day: float = 0,
+    ) -> Self:
+        from ..blocks.audio_chain import audio_chain
+
+        (channels,), chosen = source.item.shape, -1 if channel is None else channel
+        chain = partial(audio_chain, rate_hz, channels, model, chosen, array, false_alarms_a_day)
+        return cls(source, chain, rate_hz, channels, channel, array)
+
+    @classmethod
+    def of_iq(
+        cls,
+        source: Any,
+        rate_hz: float,
+        tunings_hz: Iterable[float | None] = (),
+        model: str | Path = "",
+        site: str | Path = "",
+    ) -> Self:
+        """Given the source's one tuning, a model trained at another is refused."""
+        from ..blocks.rf_chain import rf_chain
+
+        tunings, sample_format = set(tunings_hz), "ci8" if source.item.shape else "cf32"
+        center_hz = (len(tunings) == 1 and tunings.pop()) or 0.0
+        chain = partial(rf_chain, rate_hz, sample_format, center_hz, model, site)
+        return cls(source, chain, rate_hz, sample_format=sample_format)
 
     def tap(self, flowgraph: gr.top_block, receiver: Callable[[Chunk], object]) -> None:
         flowgraph.connect(self.source, ChunkTap(self.source.item, receiver))
@@ -44,51 +76,6 @@ class Input:
 
 Inputs = Mapping[str, Input]
 """By sensor."""
-
-
-@dataclass(frozen=True)
-class DetectorOptions:
-    """Choices that a replay and a live run share. An empty path means the default."""
-
-    audio_model: str | Path = ""
-    channel: int = -1
-    array_m: ArrayChoice = None
-    rf_model: str | Path = ""
-    rf_site: str | Path = ""
-    fusion_rule: FusionRule | None = None
-    false_alarms_a_day: float = 0
-
-    def check(self) -> None:
-        """Refuse an unusable model now, rather than once for every recording."""
-        for path, sensor in ((self.audio_model, "audio"), (self.rf_model, "rf")):
-            if path:
-                load_model(path, sensor=sensor)
-        if self.false_alarms_a_day:
-            load_model(self.audio_model or "default").threshold_for(self.false_alarms_a_day)
-        if self.rf_site:
-            from ..rf.site import load_site
-
-            load_site(self.rf_site)
-
-    def audio(self, source: Any, rate_hz: float, channels: int) -> Input:
-        # Each chain's libraries are loaded only for a recording that has its sensor.
-        from ..blocks.audio_chain import audio_chain
-
-        array, channel = array_of(self.array_m), None if self.channel < 0 else self.channel
-        settings = self.audio_model, self.channel, array, self.false_alarms_a_day
-        chain = partial(audio_chain, rate_hz, channels, *settings)
-        return Input(source, chain, rate_hz, channels, channel, array=array)
-
-    def rf(
-        self, source: Any, rate_hz: float, sample_format: str, tunings_hz: Iterable[Any] = ()
-    ) -> Input:
-        """Given the source's one tuning, a model trained at another is refused."""
-        from ..blocks.rf_chain import rf_chain
-
-        tunings = set(tunings_hz)
-        center_hz = (len(tunings) == 1 and tunings.pop()) or 0.0
-        chain = partial(rf_chain, rate_hz, sample_format, center_hz, self.rf_model, self.rf_site)
-        return Input(source, chain, rate_hz, sample_format=sample_format)
 
 
 class DetectorFlowgraph(gr.top_block):

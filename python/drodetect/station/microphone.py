@@ -12,7 +12,7 @@ from ..devices.microphone_choice import RESPEAKER_RATE_HZ, AbsentError, SoundInp
 from ..devices.process import DeviceError
 from ..errors import InputError
 from ..recordings.geometry import read_array
-from .flowgraph import DetectorOptions, Input
+from .flowgraph import Input
 from .settings import NONE, FileName, Hertz, Positive, Section
 
 _ARRAY_MICROPHONES = 4
@@ -41,11 +41,9 @@ def find(settings: Settings) -> Input | None:
     rate_hz = settings.sample_rate_hz or (found.rate_hz if found else RESPEAKER_RATE_HZ)
     name = settings.name or (found.lasting_name if found and found.is_respeaker else "")
     source = microphone_source(name, rate_hz, channels, fill=array == AUTO)
-    channel = -1 if settings.channel is None else settings.channel
-    options = DetectorOptions(
-        settings.model, channel, array, false_alarms_a_day=settings.false_alarms_a_day or 0
+    given = Input.of_sound(
+        source, rate_hz, settings.model, settings.channel, array, settings.false_alarms_a_day or 0
     )
-    given = options.audio(source, rate_hz, channels)
     return replace(
         given,
         recorded_channels=recorded,

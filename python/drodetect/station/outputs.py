@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
 
 from ..blocks.alerts import AlertOutput, command_output, cot_output, mqtt_output, webhook_output
 from ..blocks.event_log import event_log
@@ -35,18 +34,15 @@ def add_outputs(
         return None
     from ..blocks.live_page import live_page
 
-    streams: dict[str, Any] = {}
-    if audio := flowgraph.inputs.get("audio"):
-        streams |= {"audio_rate": audio.sample_rate_hz, "channels": audio.channels}
-    if rf := flowgraph.inputs.get("rf"):
-        streams |= {"iq_rate": rf.sample_rate_hz, "sample_format": rf.sample_format}
     outboxes = [block.outbox for block in alerts]
     page = live_page(
-        run, log.path, **streams, **settings.page.arguments(), outboxes=outboxes, audio_model=model
+        run, log.path, **settings.page.arguments(), outboxes=outboxes, audio_model=model
     )
     flowgraph.add_output(page)
-    for index, shown in enumerate(filter(None, (audio, rf))):
-        flowgraph.connect(shown.source, (page, index))
+    for sensor, given in flowgraph.inputs.items():
+        if SENSORS[sensor].samples:
+            shown = page.spectrogram(sensor, given.sample_rate_hz, given.source.item)
+            flowgraph.connect(given.source, shown)
     return str(page.url)
 
 

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 from ..blocks.hackrf_source import hackrf_source
 from ..devices.radio import DEFAULT_DEVICE
 from ..rf.scanning import band_plan
-from .flowgraph import DetectorOptions, Input
+from .flowgraph import Input
 from .settings import NONE, FileName, Hertz, Section
 
 
@@ -34,5 +34,5 @@ def find(settings: Settings) -> Input | None:
     )
     radio = source.reader.device
     tunings_hz = [step.center_hz for step in band_plan(settings.plan, radio.sample_rate_hz).steps]
-    options = DetectorOptions(rf_model=settings.model, rf_site=settings.site)
-    return replace(options.rf(source, radio.sample_rate_hz, "ci8", tunings_hz), about=radio.request)
+    given = Input.of_iq(source, radio.sample_rate_hz, tunings_hz, settings.model, settings.site)
+    return replace(given, about=radio.request)

@@ -1,21 +1,64 @@
 """Runs a recording through the detector."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Self
 
-from ..blocks.audio_file_source import audio_file_source
-from ..blocks.faults import run
-from ..blocks.iq_file_source import iq_file_source
+from ..chunk import AudioStream
+from ..decision.audio_scorer import AudioScorer
+from ..decision.fusion import Fusion, FusionRule
+from ..decision.model import load_model
 from ..errors import DrodetectError, InputError
-from ..recordings.recording import Recording
-from ..records import Health, Record, Window
-from .flowgraph import DetectorFlowgraph, DetectorOptions, Input
+from ..recordings.geometry import ArrayChoice, array_of, read_array
+from ..recordings.recording import Recording, origin_of
+from ..records import ChainState, Health, Record, Window
+
+BRIEF_S = 60.0
+"""Less sound than this is scored sooner without a flowgraph, which takes time to load and start."""
+Receiver = Callable[[Record], object]
 
 
-def replay(
-    recording: Recording, options: DetectorOptions, receiver: Callable[[Record], object]
-) -> None:
+@dataclass(frozen=True)
+class DetectorOptions:
+    """An empty path means the default."""
+
+    audio_model: str | Path = ""
+    channel: int | None = None
+    array_m: ArrayChoice = None
+    rf_model: str | Path = ""
+    rf_site: str | Path = ""
+    fusion_rule: FusionRule | None = None
+    false_alarms_a_day: float = 0
+
+    @classmethod
+    def read(
+        cls, array: str | Path | None = None, fusion: str | Path | None = None, **options: Any
+    ) -> Self:
+        """From the options of `detect`, where None is the default."""
+        options = {name: value for name, value in options.items() if value is not None}
+        if options.get("channel", 0) < 0:  # As the blocks spell it.
+            del options["channel"]
+        if array:
+            options["array_m"] = read_array(array)
+        if fusion:
+            options["fusion_rule"] = FusionRule.load(fusion)
+        return cls(**options)
+
+    def check(self) -> None:
+        """Refuse an unusable model now, rather than once for every recording."""
+        if self.audio_model or self.false_alarms_a_day:
+            model = load_model(self.audio_model or "default", sensor="audio")
+            model.threshold_for(self.false_alarms_a_day)
+        if self.rf_model:
+            load_model(self.rf_model, sensor="rf")
+        if self.rf_site:
+            from ..rf.site import load_site
+
+            load_site(self.rf_site)
+
+
+def replay(recording: Recording, options: DetectorOptions, receiver: Receiver) -> None:
     """Give `receiver` each record as it is decided. Any error names the recording."""
     scored: set[str] = set()
 
@@ -24,42 +67,79 @@ def replay(
             scored.add(record.sensor)
         receiver(record)
 
+    if options.array_m is None:
+        options = replace(options, array_m=recording.notes.array)
+    has_more = recording.iq or recording.surveys or recording.packets
+    sensors: Collection[str] = ()
     try:
-        flowgraph = replay_flowgraph(recording, options)
-        flowgraph.add_receiver(receive)
-        try:
-            run(flowgraph)
-        finally:
-            flowgraph.release()
+        if recording.audio and not has_more and recording.duration_s < BRIEF_S:
+            for record in _decide_on_sound(recording.audio, options):
+                receive(record)
+        else:
+            sensors = _run_flowgraph(recording, options, receive)
         if not scored:
             raise InputError(f"too short to score ({recording.duration_s:.3g} s)")
     except DrodetectError as error:
         if str(Path(recording.name)) in str(error):
             raise
         raise type(error)(f"{recording.name}: {error}") from error
-    for sensor in flowgraph.inputs.keys() - scored:
+    for sensor in set(sensors) - scored:
         receiver(Health(sensor, "down", "too short to score", recording.duration_s))
 
 
-def replay_flowgraph(recording: Recording, options: DetectorOptions) -> DetectorFlowgraph:
-    """The recording's sources and chains, with no outputs yet."""
-    if options.array_m is None:
-        options = replace(options, array_m=recording.notes.array)
-    inputs = {}
+def _decide_on_sound(audio: AudioStream, options: DetectorOptions) -> Iterator[Record]:
+    scorer = AudioScorer(
+        load_model(options.audio_model or "default", sensor="audio"),
+        audio.sample_rate_hz,
+        audio.channels,
+        channel=options.channel,
+        array=array_of(options.array_m),
+        false_alarms_a_day=options.false_alarms_a_day,
+    )
+    fusion, origin = Fusion(options.fusion_rule), origin_of(audio)
+    yield from fusion.push(ChainState("audio", True))
+    for window in scorer.score(replace(c, origin=c.origin or origin) for c in audio.chunks()):
+        yield from fusion.push(window)
+    for health in scorer.classifier.health():
+        yield from fusion.push(health)
+    yield from fusion.push(ChainState("audio", False))
+    yield from fusion.finish()
+
+
+def _run_flowgraph(
+    recording: Recording, options: DetectorOptions, receiver: Receiver
+) -> Collection[str]:
+    """Returns the recording's sensors. Each one's blocks are loaded only if it is there."""
+    from ..blocks.audio_file_source import audio_file_source
+    from ..blocks.faults import run
+    from ..blocks.iq_file_source import iq_file_source
+    from .flowgraph import DetectorFlowgraph, Input
+
+    inputs, rf_files = {}, (options.rf_model, options.rf_site)
     if audio := recording.audio:
-        source = audio_file_source(audio)
-        inputs["audio"] = options.audio(source, audio.sample_rate_hz, audio.channels)
+        inputs["audio"] = Input.of_sound(
+            audio_file_source(audio),
+            audio.sample_rate_hz,
+            options.audio_model,
+            options.channel,
+            array_of(options.array_m),
+            options.false_alarms_a_day,
+        )
     if iq := recording.iq:
         tunings_hz = [capture.center_hz for capture in getattr(iq, "captures", ())]
-        inputs["rf"] = options.rf(
-            iq_file_source(iq), iq.sample_rate_hz, iq.sample_format, tunings_hz
-        )
-    if surveys := recording.surveys:
+        inputs["rf"] = Input.of_iq(iq_file_source(iq), iq.sample_rate_hz, tunings_hz, *rf_files)
+    if recording.surveys:
         from ..blocks.survey_replay import SurveyReplay
 
-        inputs["rf"] = Input(SurveyReplay(surveys, options.rf_model, options.rf_site), None)
+        inputs["rf"] = Input(SurveyReplay(recording.surveys, *rf_files), None)
     if recording.packets:
         from ..blocks.packet_sources import packet_file_source
 
         inputs["packets"] = Input(packet_file_source(recording.packets), None)
-    return DetectorFlowgraph(inputs, options.fusion_rule, live=False)
+    flowgraph = DetectorFlowgraph(inputs, options.fusion_rule, live=False)
+    flowgraph.add_receiver(receiver)
+    try:
+        run(flowgraph)
+    finally:
+        flowgraph.release()
+    return inputs

@@ -4,13 +4,14 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from ..errors import InputError
 from ..records import Event, Health, Record, SensorStatus, Status, replace
 from .ageing import EventAges, advance_ages
-from .log_file import BUSY_TIMEOUT_S, UnusableLogError, is_damage, open_log
+from .log_file import BUSY_TIMEOUT_S, HeldLog, UnusableLogError, is_damage
 from .log_limits import forget_pilots, release_space, trim_to_age, trim_to_size
 from .log_rows import RunRows
 from .run import Run
@@ -18,12 +19,13 @@ from .run import Run
 COMMIT_EVERY_S = 0.5
 _WINDOWS_A_COMMIT = 2000
 _LIVE_BUSY_TIMEOUT_S = 0.3
+"""A live alarm must not wait long for another writer; its row is tried again."""
 _TRIM_EVERY_S = 600.0
 _DAY_S = 86_400.0
 _Result = TypeVar("_Result")
 
 
-class Log:
+class Log(AbstractContextManager["Log"]):
     """Any thread may write. An event or a change of health is committed before `write` returns,
     and the rest within half a second. The limits are applied while a live run is open.
 
@@ -44,7 +46,9 @@ class Log:
         self.problem: str | None = None
         """Why the latest commit failed, if it did."""
         self._is_live, self._damage = live, ""
-        self._connection = None if live else open_log(Path(path).expanduser(), create=True)
+        self._file = HeldLog(self.path, _LIVE_BUSY_TIMEOUT_S if live else BUSY_TIMEOUT_S)
+        if not live:
+            self._file.connection()
         self._max_age_days, self._max_bytes = max_age_days, max_bytes
         self._pilots_age_days = pilots_age_days
         self._runs: dict[str, RunRows] = {}
@@ -53,19 +57,18 @@ class Log:
         self._lock = threading.RLock()
         self._closing = threading.Event()
         self._transact(bool)
-        self._keeper = threading.Thread(target=self._keep, name="log", daemon=True)
-        self._keeper.start()
-
-    def __enter__(self) -> Self:
-        return self
+        self._start_keeper()
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def begin(self, run: Run) -> None:
-        """Enter a run before it has any record. `write` does so too."""
+        """Also after `close`. A live run is entered at once, and a replay with its first record."""
         with self._lock:
-            self._rows(run).ended = False
+            if self._closing.is_set():
+                self._start_keeper()
+            if not run.replay:
+                self._rows(run).ended = False
 
     def write(self, run: Run, record: Record) -> list[Record]:
         """Store a record, and return what to announce.
@@ -122,37 +125,28 @@ class Log:
 
     def close(self) -> None:
         """End every run. Afterwards `problem` says whether anything was lost."""
-        if self._closing.is_set():
-            return
         self._closing.set()
         self._keeper.join()
         with self._lock:
             for rows in self._runs.values():
                 rows.ended = True
             self._commit()
-            self._disconnect()
+            self._file.close()
 
     def _rows(self, run: Run) -> RunRows:
         if run.id not in self._runs:
             self._runs[run.id] = RunRows(run)
         return self._runs[run.id]
 
-    def _disconnect(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = None
+    def _start_keeper(self) -> None:
+        self._closing.clear()
+        self._keeper = threading.Thread(target=self._keep, name="log", daemon=True)
+        self._keeper.start()
 
     def _transact(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result | None:
         try:
-            if not self.path.exists():  # It was moved or deleted under us.
-                self._disconnect()
-            # A live alarm must not wait long for another writer; its row is tried again.
-            timeout_s = _LIVE_BUSY_TIMEOUT_S if self._is_live else BUSY_TIMEOUT_S
-            self._connection = self._connection or open_log(
-                self.path, create=True, timeout_s=timeout_s
-            )
-            with self._connection:
-                return action(self._connection)
+            with self._file.connection() as connection:
+                return action(connection)
         except (sqlite3.Error, InputError) as error:
             cause = str(error).removeprefix(f"{self.path}: ")
             self.problem = f"cannot write {self.path.name}: {cause}"
@@ -160,7 +154,8 @@ class Log:
             if self._is_live and is_unusable and not self._damage:
                 spare = self.path.with_stem(f"{self.path.stem}-spare")
                 self._damage = f"{self.path.name} is left as it is ({cause}); using {spare.name}"
-                self._disconnect()
+                self._file.close()
+                self._file = HeldLog(spare, _LIVE_BUSY_TIMEOUT_S)
                 self.path, self.problem = spare, None
                 return self._transact(action)
             return None

@@ -127,23 +127,43 @@ def station_log(path: str | Path) -> Path:
     return path
 
 
+class HeldLog:
+    """A writer's connection. It opens when needed, and again if the file is moved or deleted."""
+
+    def __init__(self, path: Path, timeout_s: float) -> None:
+        self._path, self._timeout_s = path, timeout_s
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+
+    def connection(self) -> sqlite3.Connection:
+        with suppress(OSError):
+            if self._connection and self._path.stat().st_ino == self._inode:
+                return self._connection
+        self.close()
+        self._connection = open_log(self._path, create=True, timeout_s=self._timeout_s)
+        with suppress(OSError):
+            self._inode = self._path.stat().st_ino
+        return self._connection
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+
 def is_damage(error: BaseException) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def create_private(path: Path) -> None:
-    """Make an empty file that only its owner may read, unless it exists."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-
-
 def open_log(path: Path, *, create: bool, timeout_s: float = BUSY_TIMEOUT_S) -> sqlite3.Connection:
     """A connection in autocommit mode. Any other kind of file is refused, and left as it was."""
     try:
-        if create:
-            create_private(path)
+        if create and not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            Path(f"{path}-shm").unlink(missing_ok=True)  # A deleted log's may still be in use.
+            with suppress(FileExistsError):
+                path.touch(0o600, exist_ok=False)
         if not path.is_file():
             raise InputError(f"{path}: {'not a file' if path.exists() else 'no such log'}")
         if _is_blank(path):

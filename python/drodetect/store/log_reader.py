@@ -33,6 +33,7 @@ EVIDENCE_TYPES = {
     "iq": dict.fromkeys((".sigmf", ".sigmf-data", ".sigmf-meta"), "application/octet-stream"),
 }
 _RUNNING = f"(NOT ended AND abs(:now - written_utc) < {HEARTBEAT_LOST_S})"
+CURRENT_SILENCE = "SELECT * FROM silences WHERE start_utc <= :now AND :now < end_utc"
 _EVENTS = f"""SELECT events.*, runs.id AS run_id, station, recording, replay, simulated,
     coalesce((SELECT incident FROM incidents WHERE event = events.id), events.id) AS incident,
     heading_deg, last_s, last_utc, {_RUNNING} AS running, NOT replay AND EXISTS (SELECT 1 FROM
@@ -359,8 +360,7 @@ class LogReader:
                 list(self.query(sql, now=now_utc, duration=duration_s, reason=reason))
 
     def current_silence(self) -> Row | None:
-        sql = "SELECT * FROM silences WHERE start_utc <= :now AND :now < end_utc"
-        return next(iter(list(self.query(sql))), None)
+        return next(iter(list(self.query(CURRENT_SILENCE))), None)
 
 
 def _source(row: Row) -> Row:

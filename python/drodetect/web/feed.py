@@ -126,10 +126,11 @@ class LiveFeed:
                 while self._windows[0].end_s < record.end_s - SHOWN_S:
                     self._windows.popleft()
 
-    def add_column(self, column: Column) -> None:
+    def add_columns(self, columns: Iterable[Column]) -> None:
         with self._lock:
-            self._column_count += 1
-            self._columns.append((self._column_count, column))
+            for column in columns:
+                self._column_count += 1
+                self._columns.append((self._column_count, column))
 
     def snapshot(self, after_column: int) -> Snapshot:
         run = self._run
