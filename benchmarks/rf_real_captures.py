@@ -1,6 +1,9 @@
 """The real captures, resampled to a HackRF's 20 MS/s and 8 bits, at random offsets in noise.
 
-Run: python benchmarks/rf_real_captures.py ../shared/data
+Run: python benchmarks/rf_real_captures.py FOLDER
+
+The folder holds SigMF copies of public captures, in rf/drone, rf/other and cellular.
+docs/radio-results.md names the repository of each.
 """
 
 import sys

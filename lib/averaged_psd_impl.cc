@@ -4,8 +4,6 @@
 #include <gnuradio/drodetect/welch.h>
 #include <gnuradio/io_signature.h>
 
-#include <optional>
-
 namespace gr::drodetect
 {
 namespace
@@ -20,13 +18,13 @@ class averaged_psd_impl : public averaged_psd
 {
 public:
     averaged_psd_impl(double sample_rate, int fft_size, int hop, int bins, double window_s,
-                      sample_format format)
-        : gr::block("averaged_psd", gr::io_signature::make(1, 1, bytes_per_sample(format)),
+                      const std::string& format)
+        : gr::block("averaged_psd",
+                    gr::io_signature::make(1, 1, bytes_per_sample(parse_sample_format(format))),
                     gr::io_signature::make(1, 1, std::max(bins, 1) * sizeof(float))),
-          d_welch(sample_rate, fft_size, hop, bins, window_s, format), d_sample_rate(sample_rate),
-          d_window_s(window_s)
+          d_welch(sample_rate, fft_size, hop, bins, window_s, format)
     {
-        set_relative_rate(1, input_bytes_per_call / bytes_per_sample(format));
+        set_relative_rate(1, input_bytes_per_call / bytes_per_sample(d_welch.format));
         set_tag_propagation_policy(TPP_DONT);
     }
 
@@ -45,15 +43,15 @@ public:
         int produced = 0;
         while (position < end && produced < room) {
             for (; tag != d_tags.cend() && tag->offset == position; ++tag)
-                follow(*tag);
-            if (d_welch.empty())
-                d_start_s = time_at(position);
-            position +=
-                d_welch.push(samples + (position - first) * bytes_per_sample(d_welch.format()),
-                             (tag == d_tags.cend() ? end : tag->offset) - position);
-            if (d_welch.complete()) {
-                d_welch.take(static_cast<float*>(outputs[0]) + produced * d_welch.bins());
-                describe(nitems_written(0) + produced++, time_at(position));
+                tags::follow(*tag, d_welch, d_origin);
+            const std::size_t count = std::min<std::size_t>(
+                d_welch.missing(), (tag == d_tags.cend() ? end : tag->offset) - position);
+            d_welch.push(samples + (position - first) * bytes_per_sample(d_welch.format), count);
+            position += count;
+            for (const psd& window : d_welch.take()) {
+                std::copy(window.density_db.begin(), window.density_db.end(),
+                          static_cast<float*>(outputs[0]) + produced * window.density_db.size());
+                describe(nitems_written(0) + produced++, window);
             }
         }
         consume_each(position - first);
@@ -61,46 +59,19 @@ public:
     }
 
 private:
-    double time_at(std::uint64_t position) const
+    void describe(std::uint64_t vector, const psd& window)
     {
-        return d_anchor_s + (position - d_anchor_position) / d_sample_rate;
-    }
-
-    void follow(const gr::tag_t& tag)
-    {
-        if (pmt::eq(tag.key, tags::time)) {
-            const double anchor_s = tags::to_seconds(tag.value);
-            if (std::abs(anchor_s - time_at(tag.offset)) > d_window_s)
-                d_welch.reset();
-            d_anchor_s = anchor_s;
-            d_anchor_position = tag.offset;
-        } else if (pmt::eq(tag.key, tags::frequency) && pmt::to_double(tag.value) != d_center_hz) {
-            d_center_hz = pmt::to_double(tag.value);
-            d_welch.reset();
-        } else if (pmt::eq(tag.key, tags::origin)) {
-            d_origin = tag.value;
-        }
-    }
-
-    void describe(std::uint64_t vector, double end_s)
-    {
-        add_item_tag(0, vector, tags::time, tags::from_seconds(d_start_s));
-        add_item_tag(0, vector, tags::end_time, pmt::from_double(end_s));
-        if (d_center_hz)
-            add_item_tag(0, vector, tags::frequency, pmt::from_double(*d_center_hz));
+        add_item_tag(0, vector, tags::time, tags::from_seconds(window.start_s));
+        add_item_tag(0, vector, tags::end_time, pmt::from_double(window.end_s));
+        if (window.center_hz)
+            add_item_tag(0, vector, tags::frequency, pmt::from_double(window.center_hz));
         if (d_origin)
             add_item_tag(0, vector, tags::origin, d_origin);
     }
 
     welch d_welch;
-    const double d_sample_rate;
-    const double d_window_s;
     std::vector<gr::tag_t> d_tags;
-    std::optional<double> d_center_hz;
     pmt::pmt_t d_origin;
-    std::uint64_t d_anchor_position = 0;
-    double d_anchor_s = 0;
-    double d_start_s = 0;
 };
 
 } // namespace
@@ -109,7 +80,7 @@ averaged_psd::sptr averaged_psd::make(double sample_rate, int fft_size, int hop,
                                       double window_s, const std::string& sample_format)
 {
     return gnuradio::make_block_sptr<averaged_psd_impl>(sample_rate, fft_size, hop, bins, window_s,
-                                                        parse_sample_format(sample_format));
+                                                        sample_format);
 }
 
 } // namespace gr::drodetect

@@ -17,11 +17,14 @@ constexpr int lte_sync_carriers = 63, lte_roots[] = {25, 29, 34, 38};
 constexpr int nr_sync_carriers = 127, nr_shifts[] = {0, 43, 86};
 // One period of each, and a little more.
 constexpr double lte_span_s = 5.3e-3, nr_span_s = 20.3e-3;
+constexpr int lte_slot_symbols = 7, lte_frame_symbols = 140;
+// Two crystals can differ by this much in a frame.
+constexpr double frame_error_s = 0.6e-6;
 constexpr double half_cell_hz = 10e6;
 constexpr double timing_error_s = 6e-6; // At 15 kHz, and half of it at 30.
 // Significances, set so that noise passes in less than one examination in 10^5.
 constexpr float least_lte_steps = 7, least_nr_steps = 10, least_lte_sync = 25, least_nr_sync = 30;
-constexpr float least_zadoff_chu = 13, least_cell_comb = 8, least_lone_comb = 25;
+constexpr float least_zadoff_chu = 13, least_cell_comb = 8, least_lone_comb = 25, least_repeat = 24;
 // O4 begins a burst with up to three symbols of unknown content.
 constexpr int preamble_symbols = 3;
 // Three examinations at once, then five a second. A cell that is found is left alone for a while.
@@ -189,7 +192,51 @@ bool cellular_finder::examine(const ofdm_signal& signal, observation& sign)
             return true;
         }
     }
-    return false;
+    return d_spacing == khz15 && high - low >= 2 * lte_sync_carriers &&
+           passes(repeating_references(signal, first, end, lowest + low, high - low), least_repeat);
+}
+
+//! How significantly every third carrier, in two symbols of each slot, is as it was a frame ago.
+//! `first` and `end` bound the symbols in the view.
+float cellular_finder::repeating_references(const ofdm_signal& signal, int first, int end,
+                                            int lowest, int count)
+{
+    const double period = symbol_s * d_view.sample_rate;
+    const int lag = lte_frame_symbols * period, last = end - lte_frame_symbols;
+    const int span = std::min<int>(last - first, lte_span_s / symbol_s);
+    if (span < lte_slot_symbols)
+        return 0;
+    std::vector<cf32> earlier(count), repeats(lte_slot_symbols * count);
+    for (int n = 0, start = std::clamp(-span / 2, first, last - span); n < span; n++) {
+        const int sample = signal.prefix_sample + (start + n) * period;
+        demodulate(sample, lowest + signal.carrier_shift, count);
+        std::copy_n(d_phases.begin(), count, earlier.begin());
+        demodulate(sample + lag, lowest + signal.carrier_shift, count);
+        for (int i = 0; i < count; i++)
+            repeats[n % lte_slot_symbols * count + i] += d_phases[i] * std::conj(earlier[i]);
+    }
+
+    float best = 0;
+    const int delays = std::ceil(2 * frame_error_s * carrier_spacing_hz * count);
+    for (int symbol = 0; symbol < lte_slot_symbols; symbol++) {
+        const cf32 *one = &repeats[symbol * count],
+                   *other = &repeats[(symbol + 4) % lte_slot_symbols * count];
+        for (int delay = -delays; delay <= delays; delay++) {
+            const cf32 step = std::polar<float>(1, M_PI * delay / count);
+            cf32 sums[3]{}, turn = 1;
+            float squares = 1e-9;
+            for (int i = 0; i < count; i++, turn *= step) {
+                sums[i % 3] += (one[i] + other[i]) * turn;
+                squares += std::norm(one[i] + other[i]) / 3;
+            }
+            // OcuSync's references may repeat too, but they fill their symbols.
+            float powers[]{std::norm(sums[0]), std::norm(sums[1]), std::norm(sums[2])};
+            std::sort(powers, powers + 3);
+            if (powers[2] > 5 * powers[1])
+                best = std::max(best, powers[2] / squares);
+        }
+    }
+    return best;
 }
 
 void cellular_finder::demodulate(int first_sample, double lowest_carrier, int count)

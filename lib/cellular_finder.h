@@ -12,6 +12,7 @@ namespace gr::drodetect
  * It takes the carriers of a signal apart, symbol by symbol, and looks for what 3GPP prescribes:
  *
  * - LTE's primary synchronisation signal, and its cell references on every third or sixth carrier.
+ *   Those stand out among idle carriers, and in a full cell they repeat with each 10 ms frame.
  * - The four Zadoff-Chu references, three symbols apart, of an LTE-V2X packet.
  * - 5G's primary synchronisation signal, and its demodulation references on every other carrier.
  *
@@ -35,6 +36,8 @@ private:
     };
 
     bool examine(const ofdm_signal& signal, observation& sign);
+    float repeating_references(const ofdm_signal& signal, int first, int end, int lowest,
+                               int count);
     void demodulate(int first_sample, double lowest_carrier, int count);
     symbol measure(int low, int high);
     match lte_sync(int count) const;

@@ -39,13 +39,13 @@ std::vector<cf32> conjugate_zadoff_chu(int root)
 DRODETECT_VECTORIZE
 int sum_lines(level* __restrict sums, const level* __restrict levels, const int* steps, int bins)
 {
-    using lanes = level __attribute__((vector_size(32), may_alias, aligned(2)));
-    for (int bin = -parallel; bin < bins + parallel; bin += sizeof(lanes) / sizeof(level)) {
-        lanes sum{};
+    using run = level __attribute__((vector_size(32), may_alias, aligned(2)));
+    for (int bin = -parallel; bin < bins + parallel; bin += sizeof(run) / sizeof(level)) {
+        run sum{};
 #pragma GCC unroll 16
         for (int i = 0; i < line_frames; i++)
-            sum += *reinterpret_cast<const lanes*>(levels + bin + steps[i]);
-        *reinterpret_cast<lanes*>(sums + bin) = sum;
+            sum += *reinterpret_cast<const run*>(levels + bin + steps[i]);
+        *reinterpret_cast<run*>(sums + bin) = sum;
     }
     int best = 0;
     for (int bin = 0; bin < bins; bin++) {

@@ -13,11 +13,11 @@ const pmt::pmt_t frames_port = pmt::intern("frames");
 class frame_finder_impl : public frame_finder, public iq_sink<frame_receiver>
 {
 public:
-    frame_finder_impl(double sample_rate, sample_format format, double center_hz,
-                      const std::vector<bytes>& markers)
-        : gr::block("frame_finder", gr::io_signature::make(1, 1, bytes_per_sample(format)),
+    explicit frame_finder_impl(std::unique_ptr<frame_receiver> receiver)
+        : gr::block("frame_finder",
+                    gr::io_signature::make(1, 1, bytes_per_sample(receiver->format)),
                     gr::io_signature::make(0, 0, 0)),
-          iq_sink(sample_rate, format, center_hz, markers)
+          iq_sink(std::move(receiver))
     {
         message_port_register_out(frames_port);
     }
@@ -40,7 +40,7 @@ frame_finder::sptr frame_finder::make(double sample_rate, const std::string& sam
                                       double center_hz, const std::vector<bytes>& markers)
 {
     return gnuradio::make_block_sptr<frame_finder_impl>(
-        sample_rate, parse_sample_format(sample_format), center_hz, markers);
+        frame_receiver::make(sample_rate, sample_format, center_hz, markers));
 }
 
 } // namespace gr::drodetect

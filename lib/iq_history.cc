@@ -14,9 +14,6 @@ namespace
 constexpr float greatest_sample = 1e7f;
 constexpr int dc_stretches = 128, dc_stretch = 32;
 
-using lanes = float __attribute__((vector_size(32), may_alias, aligned(4)));
-constexpr int lane_count = sizeof(lanes) / sizeof(float);
-
 //! A constant for I and Q in turn defeats the vectoriser, and a short array of them does not.
 template <class Value, class Convert>
 [[gnu::always_inline]] inline void subtract_dc(float* __restrict out, const Value* __restrict in,
@@ -51,8 +48,8 @@ void filter(cf32* out, int count, const cf32* in, double first, double step, con
 {
     for (int i = 0; i < count; i++) {
         const auto place = static_cast<std::int64_t>((first + i * step) * phases + 0.5);
-        const auto* samples = reinterpret_cast<const lanes*>(in + place / phases);
-        const auto* kernel = reinterpret_cast<const lanes*>(kernels + place % phases * 2 * taps);
+        const lanes* samples = as_lanes(in + place / phases);
+        const lanes* kernel = as_lanes(kernels + place % phases * 2 * taps);
         lanes sum{};
         for (int k = 0; k < 2 * taps / lane_count; k++)
             sum += samples[k] * kernel[k];
@@ -65,7 +62,7 @@ cf32 phasor(double turns) { return std::polar<float>(1, 2 * M_PI * (turns - std:
 } // namespace
 
 iq_history::iq_history(double sample_rate, sample_format format, double length_s)
-    : sample_rate(sample_rate), format(format), d_capacity(sample_rate * length_s),
+    : sample_rate(checked_rate(sample_rate)), format(format), d_capacity(sample_rate * length_s),
       d_bytes(d_capacity * bytes_per_sample(format))
 {
 }
@@ -115,7 +112,7 @@ void iq_history::read(sample_index first, int count, cf32* out) const
     if (held == 0)
         return;
     const void* in = &d_bytes[(first + before - d_first) * bytes_per_sample(format)];
-    auto* floats = reinterpret_cast<float*>(out + before);
+    float* floats = as_floats(out + before);
     if (format == sample_format::ci8)
         widen(floats, static_cast<const std::int8_t*>(in), held, d_dc);
     else
@@ -190,8 +187,7 @@ cf32 correlate(const cf32* a, const cf32* b, int count)
     lanes real{}, imag{};
     int i = 0;
     for (; i + lane_count / 2 <= count; i += lane_count / 2) {
-        const lanes x = *reinterpret_cast<const lanes*>(a + i),
-                    y = *reinterpret_cast<const lanes*>(b + i);
+        const lanes x = *as_lanes(a + i), y = *as_lanes(b + i);
         real += x * y;
         imag += x * lanes{y[1], y[0], y[3], y[2], y[5], y[4], y[7], y[6]};
     }

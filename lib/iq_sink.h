@@ -5,7 +5,6 @@
 #include <gnuradio/block.h>
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer_reader.h>
-#include <gnuradio/drodetect/sample_format.h>
 
 namespace gr::drodetect
 {
@@ -18,12 +17,11 @@ namespace gr::drodetect
 template <class Analysis> class iq_sink : virtual public gr::block
 {
 public:
-    template <class... Arguments>
-    explicit iq_sink(const Arguments&... arguments) : d_analysis(arguments...)
+    explicit iq_sink(std::unique_ptr<Analysis> analysis) : d_analysis(std::move(analysis))
     {
         // As in averaged_psd: the declared rate sizes the input buffer, and so the length of a
         // call.
-        set_relative_rate(1, 512 * 1024 / bytes_per_sample(d_analysis.format()));
+        set_relative_rate(1, 512 * 1024 / bytes_per_sample(d_analysis->format));
     }
 
     // The buffers exist by now, and a sink is not called with less input than its rate implies.
@@ -49,23 +47,23 @@ public:
         std::uint64_t position = first + d_seen;
         const auto push_until = [&](std::uint64_t stop) {
             if (stop > position)
-                d_analysis.push(samples +
-                                    (position - first) * bytes_per_sample(d_analysis.format()),
-                                stop - position);
+                d_analysis->push(samples +
+                                     (position - first) * bytes_per_sample(d_analysis->format),
+                                 stop - position);
             position = std::max(position, stop);
         };
         get_tags_in_range(d_tags, 0, position, end);
         std::stable_sort(d_tags.begin(), d_tags.end(), gr::tag_t::offset_compare);
         for (const gr::tag_t& tag : d_tags) {
             push_until(tag.offset + pmt::eq(tag.key, tags::end));
-            follow(tag);
+            tags::follow(tag, *d_analysis, d_origin);
         }
         push_until(end);
 
         const bool finished = available[0] == d_seen;
         if (finished)
-            d_analysis.interrupt();
-        publish(d_analysis);
+            d_analysis->interrupt();
+        publish(*d_analysis);
         d_seen = finished ? 0 : 1;
         consume_each(available[0] - d_seen);
         return 0;
@@ -86,19 +84,7 @@ private:
     //! Take the results so far, and send them.
     virtual void publish(Analysis& analysis) = 0;
 
-    void follow(const gr::tag_t& tag)
-    {
-        if (pmt::eq(tag.key, tags::time))
-            d_analysis.anchor(tags::to_seconds(tag.value));
-        else if (pmt::eq(tag.key, tags::frequency))
-            d_analysis.tune(pmt::to_double(tag.value));
-        else if (pmt::eq(tag.key, tags::gap) || pmt::eq(tag.key, tags::end))
-            d_analysis.interrupt();
-        else if (pmt::eq(tag.key, tags::origin))
-            d_origin = tag.value;
-    }
-
-    Analysis d_analysis;
+    const std::unique_ptr<Analysis> d_analysis;
     pmt::pmt_t d_origin = pmt::intern("live");
     std::vector<gr::tag_t> d_tags;
     int d_seen = 0; //!< Samples that were analysed but not yet consumed.

@@ -42,7 +42,7 @@ void fold_piece(std::int16_t* __restrict sums, const level* __restrict row, int 
 
 //! Adds neighbouring phases, which together are as long as a sync pulse.
 DRODETECT_VECTORIZE
-void add_pairs(std::int16_t* __restrict out, const std::int16_t* __restrict sums, int bins)
+void add_neighbours(std::int16_t* __restrict out, const std::int16_t* __restrict sums, int bins)
 {
     for (int i = 0; i < phases * bins; i++)
         out[i] = (sums[i] + sums[i + bins] + (1 << (piece_shift - 1))) >> piece_shift;
@@ -129,7 +129,7 @@ void line_finder::fold(double nominal_line_s, std::vector<candidate>& best)
                    std::min(frames_per_piece, frames - first), bins, first * lines_per_frame,
                    lines_per_frame);
         std::copy_n(d_piece.begin(), bins, d_piece.begin() + cells);
-        add_pairs(&d_pieces[piece * cells], d_piece.data(), bins);
+        add_neighbours(&d_pieces[piece * cells], d_piece.data(), bins);
     }
 
     // Each trial lets the pulse drift by two more phases from the first piece to the last.

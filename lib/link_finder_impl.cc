@@ -15,11 +15,10 @@ const pmt::pmt_t bursts_port = pmt::intern("bursts");
 class link_finder_impl : public link_finder, public iq_sink<surveyor>
 {
 public:
-    link_finder_impl(double sample_rate, sample_format format, double center_hz,
-                     const psd_settings& psd)
-        : gr::block("link_finder", gr::io_signature::make(1, 1, bytes_per_sample(format)),
+    explicit link_finder_impl(std::unique_ptr<surveyor> analysis)
+        : gr::block("link_finder", gr::io_signature::make(1, 1, bytes_per_sample(analysis->format)),
                     gr::io_signature::make(0, 0, 0)),
-          iq_sink(sample_rate, format, center_hz, psd)
+          iq_sink(std::move(analysis))
     {
         message_port_register_out(surveys_port);
         message_port_register_out(bursts_port);
@@ -51,9 +50,8 @@ link_finder::sptr link_finder::make(double sample_rate, const std::string& sampl
                                     double center_hz, double psd_window_s, int psd_fft_size,
                                     int psd_hop, int psd_bins)
 {
-    return gnuradio::make_block_sptr<link_finder_impl>(
-        sample_rate, parse_sample_format(sample_format), center_hz,
-        psd_settings{psd_fft_size, psd_hop, psd_bins, psd_window_s});
+    return gnuradio::make_block_sptr<link_finder_impl>(surveyor::make(
+        sample_rate, sample_format, center_hz, psd_window_s, psd_fft_size, psd_hop, psd_bins));
 }
 
 } // namespace gr::drodetect

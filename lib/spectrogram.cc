@@ -19,13 +19,6 @@ constexpr float least_power = 1e-24f;
 // Larger samples would overflow the powers. They, and NaN, count as silence.
 constexpr float greatest_sample = 1e12f;
 
-double checked(double sample_rate)
-{
-    if (!(sample_rate >= 1e6 && sample_rate <= 250e6))
-        throw std::invalid_argument("sample_rate must be from 1 to 250 MS/s");
-    return sample_rate;
-}
-
 //! The nearest multiple of 16 that FFTW transforms quickly.
 int bins_for(double sample_rate)
 {
@@ -94,21 +87,8 @@ void average_tile(float* __restrict out, const float* __restrict power, int bins
     }
 }
 
-// Compilers make poor work of sums across lanes. Vectors go by reference, as the ABI for passing
-// them depends on AVX.
-using lanes = float __attribute__((vector_size(32), may_alias, aligned(4)));
-
-#define DRODETECT_INLINE inline __attribute__((always_inline))
-
-//! Adds neighbouring lanes: in each half, two sums from `a`, then two from `b`.
-DRODETECT_INLINE void add_pairs(lanes& a, const lanes& b)
-{
-    a = __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
-        __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
-}
-
 //! Leaves the sum of each vector in the lanes of the first.
-DRODETECT_INLINE void sum_each(lanes (&v)[8])
+[[gnu::always_inline]] inline void sum_each(lanes (&v)[8])
 {
     add_pairs(v[0], v[1]), add_pairs(v[2], v[3]), add_pairs(v[0], v[2]);
     add_pairs(v[4], v[5]), add_pairs(v[6], v[7]), add_pairs(v[4], v[6]);
@@ -161,17 +141,13 @@ template <class Values> void drop_front(Values& values, std::size_t dropped, std
     std::copy(values.begin() + dropped, values.begin() + size, values.begin());
 }
 
-float* as_floats(cf32* values) { return reinterpret_cast<float*>(values); }
-
-lanes* as_lanes(void* values) { return static_cast<lanes*>(values); }
-
 } // namespace
 
 spectrogram::spectrogram(double rate, sample_format format)
-    : sample_rate(checked(rate)), lag(std::lround(rate / carrier_spacing_hz)), bins(bins_for(rate)),
-      groups(bins / bins_per_group), bin_hz(rate / bins), frame_s(lag / rate / frames_per_lag),
-      d_format(format), d_fft(bins, frames_per_lag), d_taper(2 * bins),
-      d_power(frames_per_lag * bins), d_samples(max_lags * lag + bins),
+    : sample_rate(checked_rate(rate)), lag(std::lround(rate / carrier_spacing_hz)),
+      bins(bins_for(rate)), groups(bins / bins_per_group), bin_hz(rate / bins),
+      frame_s(lag / rate / frames_per_lag), d_format(format), d_fft(bins, frames_per_lag),
+      d_taper(2 * bins), d_power(frames_per_lag * bins), d_samples(max_lags * lag + bins),
       d_levels((max_lags + 1) * frames_per_lag * bins),
       d_tiles(max_lags * frames_per_lag / frames_per_tile * bins)
 {

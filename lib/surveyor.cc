@@ -5,167 +5,140 @@
 #include "ofdm_finder.h"
 
 #include <gnuradio/drodetect/surveyor.h>
-#include <gnuradio/drodetect/welch.h>
 
 #include <optional>
-#include <utility>
 
 namespace gr::drodetect
 {
-namespace
-{
-
-// Smaller steps of the clock correct its drift.
-constexpr double greatest_slip_s = 1e-3;
-
-} // namespace
 
 std::vector<double> survey::values() const
 {
-    std::vector<double> values{
-        start_s,         end_s,       center_hz, sample_rate_hz,
-        double(skipped), psd_start_s, psd_end_s, double(observations.size())};
+    std::vector<double> values{start_s,         end_s,
+                               center_hz,       sample_rate_hz,
+                               double(skipped), spectrum.start_s,
+                               spectrum.end_s,  double(observations.size())};
     for (const observation& seen : observations)
         values.insert(values.end(),
                       {double(seen.kind), seen.start_s, seen.duration_s, seen.offset_hz,
                        seen.width_hz, seen.strength_dbfs, seen.significance, seen.detail});
-    values.insert(values.end(), psd_db.begin(), psd_db.end());
+    values.insert(values.end(), spectrum.density_db.begin(), spectrum.density_db.end());
     return values;
 }
 
-struct surveyor::state {
-    state(double sample_rate, sample_format format, double center_hz)
-        : format(format), center_hz(center_hz), view(sample_rate, format),
-          bursts(view), ofdm{ofdm_finder(view, khz15), ofdm_finder(view, khz30)},
-          cellular{cellular_finder(view, khz15), cellular_finder(view, khz30)}, droneid(view),
-          lines(view)
+namespace
+{
+
+class surveyor_impl : public surveyor
+{
+public:
+    surveyor_impl(double sample_rate, const std::string& format_name, double center_hz,
+                  std::unique_ptr<welch> psd)
+        : surveyor(format_name, center_hz), d_view(sample_rate, format), d_psd(std::move(psd))
     {
+        tune(center_hz);
     }
 
-    double now_s() const { return origin_s + view.time_of_sample(view.sample_count()); }
+    void push(const void* samples, std::size_t count) override
+    {
+        for (const auto* next = static_cast<const char*>(samples); count > 0;) {
+            d_start_s = d_start_s.value_or(now_s());
+            const std::size_t taken = d_view.push(next, count);
+            if (d_psd)
+                d_psd->push(next, taken);
+            next += taken * bytes_per_sample(format);
+            count -= taken;
+            if (d_view.full()) {
+                finish_survey(false);
+                d_view.advance();
+            }
+        }
+    }
+
+    void interrupt() override
+    {
+        if (d_view.sample_count() == 0)
+            return;
+        finish_survey(true);
+        d_origin_s = now_s();
+        d_view.reset();
+        d_bursts.reset();
+        d_lines.reset();
+        for (cellular_finder& finder : d_cellular)
+            finder.reset();
+        d_droneid.reset();
+    }
+
+    void tune(double center_hz) override
+    {
+        surveyor::tune(center_hz);
+        if (d_psd)
+            d_psd->tune(center_hz);
+    }
+
+    void anchor(double time_s) override
+    {
+        surveyor::anchor(time_s);
+        if (d_psd)
+            d_psd->anchor(time_s);
+    }
+
+    std::vector<survey> take() override { return std::exchange(d_finished, {}); }
+
+private:
+    double now_s() const override
+    {
+        return d_origin_s + d_view.time_of_sample(d_view.sample_count());
+    }
 
     void finish_survey(bool last)
     {
-        open.end_s = now_s();
-        open.center_hz = center_hz;
-        open.sample_rate_hz = view.sample_rate;
+        survey& result = d_finished.emplace_back();
+        result.start_s = std::exchange(d_start_s, {}).value_or(now_s());
+        result.end_s = now_s();
+        result.center_hz = d_center_hz;
+        result.sample_rate_hz = d_view.sample_rate;
         // These leave nothing over from the survey before.
-        if (view.frames() > view.first_new_frame()) {
+        if (d_view.frames() > d_view.first_new_frame()) {
             for (int i = 0; i < 2; i++) {
-                ofdm[i].find(open);
-                cellular[i].find(ofdm[i].signals(), open);
+                d_ofdm[i].find(result);
+                d_cellular[i].find(d_ofdm[i].signals(), result);
             }
-            lines.find(open);
+            d_lines.find(result);
         }
-        if (view.frames() > 0) {
-            bursts.find(last, open);
-            cellular[0].find(bursts.signals(), open);
-            droneid.find(last, open);
+        if (d_view.frames() > 0) {
+            d_bursts.find(last, result);
+            d_cellular[0].find(d_bursts.signals(), result);
+            d_droneid.find(last, result);
         }
-        for (observation& seen : open.observations)
-            seen.start_s += origin_s;
-        if (!begun)
-            open.start_s = open.end_s;
-        finished.push_back(std::exchange(open, {}));
-        begun = false;
+        for (observation& seen : result.observations)
+            seen.start_s += d_origin_s;
+        if (d_psd)
+            for (const psd& window : d_psd->take())
+                result.spectrum = window;
     }
 
-    const sample_format format;
-    double center_hz;
-    spectrogram view;
-    burst_finder bursts;
-    ofdm_finder ofdm[2];
-    cellular_finder cellular[2];
-    droneid_finder droneid;
-    line_finder lines;
-    std::optional<welch> psd;
-    double psd_window_s = 0;
-    double psd_start_s = 0;
-
-    double origin_s = 0; //!< The time of the first sample since the last interruption.
-    bool begun = false;  //!< Whether the open survey has any samples.
-    survey open;
-    std::vector<survey> finished;
+    spectrogram d_view;
+    burst_finder d_bursts{d_view};
+    ofdm_finder d_ofdm[2]{ofdm_finder(d_view, khz15), ofdm_finder(d_view, khz30)};
+    cellular_finder d_cellular[2]{{d_view, khz15}, {d_view, khz30}};
+    droneid_finder d_droneid{d_view};
+    line_finder d_lines{d_view};
+    const std::unique_ptr<welch> d_psd;
+    std::optional<double> d_start_s; //!< Of the open survey, once it has a sample.
+    std::vector<survey> d_finished;
 };
 
-surveyor::surveyor(double sample_rate, sample_format format, double center_hz,
-                   const psd_settings& psd)
-    : d_state(std::make_unique<state>(sample_rate, format, center_hz))
+} // namespace
+
+std::unique_ptr<surveyor> surveyor::make(double sample_rate, const std::string& sample_format,
+                                         double center_hz, double psd_window_s, int psd_fft_size,
+                                         int psd_hop, int psd_bins)
 {
-    if (psd.window_s != 0)
-        d_state->psd.emplace(sample_rate, psd.fft_size, psd.hop, psd.bins, psd.window_s, format);
-    d_state->psd_window_s = psd.window_s;
+    std::unique_ptr<welch> psd;
+    if (psd_window_s != 0)
+        psd = std::make_unique<welch>(sample_rate, psd_fft_size, psd_hop, psd_bins, psd_window_s,
+                                      sample_format);
+    return std::make_unique<surveyor_impl>(sample_rate, sample_format, center_hz, std::move(psd));
 }
-
-surveyor::~surveyor() = default;
-
-sample_format surveyor::format() const { return d_state->format; }
-
-void surveyor::push(const void* samples, std::size_t count)
-{
-    state& s = *d_state;
-    for (const auto* next = static_cast<const char*>(samples); count > 0;) {
-        const double start_s = s.now_s();
-        if (!std::exchange(s.begun, true))
-            s.open.start_s = start_s;
-        const std::size_t taken = s.view.push(next, count);
-        for (std::size_t done = 0; s.psd && done < taken;) {
-            if (s.psd->empty())
-                s.psd_start_s = start_s + done / s.view.sample_rate;
-            done += s.psd->push(next + done * bytes_per_sample(s.format), taken - done);
-            if (s.psd->complete()) {
-                s.open.psd_db.resize(s.psd->bins());
-                s.psd->take(s.open.psd_db.data());
-                s.open.psd_start_s = s.psd_start_s;
-                s.open.psd_end_s = start_s + done / s.view.sample_rate;
-            }
-        }
-        next += taken * bytes_per_sample(s.format);
-        count -= taken;
-        if (s.view.full()) {
-            s.finish_survey(false);
-            s.view.advance();
-        }
-    }
-}
-
-void surveyor::interrupt()
-{
-    state& s = *d_state;
-    if (s.view.sample_count() == 0)
-        return;
-    s.finish_survey(true);
-    s.origin_s = s.now_s();
-    s.view.reset();
-    s.bursts.reset();
-    s.lines.reset();
-    for (cellular_finder& finder : s.cellular)
-        finder.reset();
-    s.droneid.reset();
-}
-
-void surveyor::tune(double center_hz)
-{
-    state& s = *d_state;
-    if (center_hz == s.center_hz)
-        return;
-    interrupt();
-    s.center_hz = center_hz;
-    if (s.psd)
-        s.psd->reset();
-}
-
-void surveyor::anchor(double time_s)
-{
-    state& s = *d_state;
-    const double jump_s = time_s - s.now_s();
-    if (std::abs(jump_s) > greatest_slip_s)
-        interrupt();
-    if (s.psd && std::abs(jump_s) > s.psd_window_s)
-        s.psd->reset();
-    s.origin_s += jump_s;
-}
-
-std::vector<survey> surveyor::take() { return std::exchange(d_state->finished, {}); }
 
 } // namespace gr::drodetect

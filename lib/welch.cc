@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 namespace gr::drodetect
 {
@@ -13,7 +12,6 @@ namespace
 {
 
 constexpr int max_fft_size = 1 << 20;
-constexpr std::size_t vector_lanes = 8;
 // Single precision loses small terms in a long sum, so partial sums move to doubles this often.
 constexpr std::size_t frames_per_fold = 64;
 // Digital silence reads -300 dB rather than minus infinity.
@@ -46,19 +44,12 @@ void widen_and_multiply(float* __restrict out, const std::int8_t* __restrict in,
 
 // Each bin keeps a vector of sums, which saves adding across lanes for every frame.
 DRODETECT_VECTORIZE
-void add_squares_by_lane(float* __restrict sums, const float* __restrict values, int bins,
+void add_squares_by_lane(lanes* __restrict sums, const lanes* __restrict values, int bins,
                          std::size_t values_per_bin)
 {
-    using lanes = float __attribute__((vector_size(vector_lanes * sizeof(float))));
-    for (int bin = 0; bin < bins; bin++, sums += vector_lanes) {
-        lanes sum, value;
-        std::memcpy(&sum, sums, sizeof sum);
-        for (std::size_t i = 0; i < values_per_bin; i += vector_lanes, values += vector_lanes) {
-            std::memcpy(&value, values, sizeof value);
-            sum += value * value;
-        }
-        std::memcpy(sums, &sum, sizeof sum);
-    }
+    for (int bin = 0; bin < bins; bin++)
+        for (std::size_t i = 0; i < values_per_bin; i += lane_count, values++)
+            sums[bin] += *values * *values;
 }
 
 DRODETECT_VECTORIZE
@@ -70,17 +61,18 @@ void add_squares(float* __restrict sums, const float* __restrict values, std::si
 
 std::size_t lanes_for(std::size_t values_per_bin)
 {
-    return values_per_bin % vector_lanes == 0 ? vector_lanes : values_per_bin;
+    return values_per_bin % lane_count == 0 ? lane_count : values_per_bin;
 }
 
 } // namespace
 
 welch::welch(double sample_rate, int fft_size, int hop, int bins, double window_s,
-             sample_format format)
-    : d_window_samples(checked_window_samples(sample_rate, fft_size, hop, bins, window_s)),
+             const std::string& format_name)
+    : iq_analysis(format_name, 0),
+      d_window_samples(checked_window_samples(sample_rate, fft_size, hop, bins, window_s)),
       d_fft_size(fft_size), d_hop(hop), d_bins(bins), d_lanes(lanes_for(2 * fft_size / bins)),
-      d_format(format), d_fft(fft_size), d_taper(2 * d_fft_size), d_partial_sums(bins * d_lanes),
-      d_sums(bins)
+      d_sample_rate(sample_rate), d_fft(fft_size), d_taper(2 * d_fft_size),
+      d_partial_sums(bins * d_lanes), d_sums(bins)
 {
     const double full_scale = format == sample_format::ci8 ? 128.0 : 1.0;
     double taper_energy = 0;
@@ -92,11 +84,37 @@ welch::welch(double sample_rate, int fft_size, int hop, int bins, double window_
     d_density_scale = 1 / (sample_rate * taper_energy * (fft_size / bins));
 }
 
-std::size_t welch::push(const void* samples, std::size_t count)
+void welch::push(const void* samples, std::size_t count)
 {
-    const auto* input = static_cast<const std::int8_t*>(samples);
-    const std::size_t width = bytes_per_sample(d_format);
-    count = std::min(count, d_window_samples - d_received);
+    for (const auto* next = static_cast<const std::int8_t*>(samples); count > 0;) {
+        const std::size_t taken = std::min(count, missing());
+        if (d_received == 0)
+            d_start_s = now_s();
+        extend(next, taken);
+        next += taken * bytes_per_sample(format);
+        count -= taken;
+        if (missing() == 0)
+            finish_window();
+    }
+}
+
+void welch::tune(double center_hz)
+{
+    if (std::exchange(d_center_hz, center_hz) != center_hz)
+        reset();
+}
+
+void welch::anchor(double time_s)
+{
+    if (std::abs(time_s - now_s()) > d_window_samples / d_sample_rate)
+        reset();
+    d_origin_s = time_s;
+    d_since_origin = 0;
+}
+
+void welch::extend(const std::int8_t* input, std::size_t count)
+{
+    const std::size_t width = bytes_per_sample(format);
     const std::size_t end = d_received + count;
     const std::size_t carry_start = d_frames * d_hop;
 
@@ -114,14 +132,14 @@ std::size_t welch::push(const void* samples, std::size_t count)
     d_carry.insert(d_carry.end(), input + (std::max(start, d_received) - d_received) * width,
                    input + count * width);
     d_received = end;
-    return count;
+    d_since_origin += count;
 }
 
 void welch::taper(const std::int8_t* samples, std::size_t first, std::size_t count)
 {
     auto* frame = reinterpret_cast<float*>(d_fft.get_inbuf() + first);
     const float* gains = d_taper.data() + 2 * first;
-    if (d_format == sample_format::ci8)
+    if (format == sample_format::ci8)
         widen_and_multiply(frame, samples, gains, 2 * count);
     else
         volk_32f_x2_multiply_32f(frame, reinterpret_cast<const float*>(samples), gains, 2 * count);
@@ -131,8 +149,9 @@ void welch::add_frame()
 {
     d_fft.execute();
     const auto* spectrum = reinterpret_cast<const float*>(d_fft.get_outbuf());
-    if (d_lanes == vector_lanes)
-        add_squares_by_lane(d_partial_sums.data(), spectrum, d_bins, 2 * d_fft_size / d_bins);
+    if (d_lanes == lane_count)
+        add_squares_by_lane(as_lanes(d_partial_sums.data()), as_lanes(spectrum), d_bins,
+                            2 * d_fft_size / d_bins);
     else
         add_squares(d_partial_sums.data(), spectrum, 2 * d_fft_size);
     if (++d_frames % frames_per_fold == 0)
@@ -147,12 +166,13 @@ void welch::fold_partial_sums()
     std::fill(d_partial_sums.begin(), d_partial_sums.end(), 0.0f);
 }
 
-void welch::take(float* psd_db)
+void welch::finish_window()
 {
+    d_finished.push_back({d_start_s, now_s(), d_center_hz, {}});
     fold_partial_sums();
     for (int bin = 0; bin < d_bins; bin++) {
         const double density = d_sums[(bin + d_bins / 2) % d_bins] * d_density_scale / d_frames;
-        psd_db[bin] = 10 * std::log10(std::max(density, density_floor));
+        d_finished.back().density_db.push_back(10 * std::log10(std::max(density, density_floor)));
     }
     reset();
 }

@@ -16,21 +16,12 @@ constexpr float repeat_significance = 14, rise_deviations = 5;
 // Keeps digital silence out of divisions.
 constexpr float least_power = 1e-18f;
 
-using lanes = float __attribute__((vector_size(32), may_alias, aligned(4)));
-
-inline void add_pairs(lanes& sums, const lanes& a, const lanes& b)
-{
-    sums = lanes{a[0], a[2], b[0], b[2], a[4], a[6], b[4], b[6]} +
-           lanes{a[1], a[3], b[1], b[3], a[5], a[7], b[5], b[7]};
-}
-
 //! For each block, its power and its correlation with the samples a lag later.
 DRODETECT_VECTORIZE
 void sum_blocks(float* powers, cf32* repeats, const cf32* samples, int blocks, int length, int lag)
 {
     for (int block = 0; block < blocks; block++, samples += length) {
-        const auto* now = reinterpret_cast<const lanes*>(samples);
-        const auto* later = reinterpret_cast<const lanes*>(samples + lag);
+        const lanes *now = as_lanes(samples), *later = as_lanes(samples + lag);
         lanes power[2]{}, real[2]{}, imag[2]{};
         for (int i = 0; i < length / 4; i += 2)
 #pragma GCC unroll 2
@@ -40,11 +31,10 @@ void sum_blocks(float* powers, cf32* repeats, const cf32* samples, int blocks, i
                 real[k] += a * b;
                 imag[k] += a * lanes{b[1], b[0], b[3], b[2], b[5], b[4], b[7], b[6]};
             }
-        const lanes signs{-1, 1, -1, 1, -1, 1, -1, 1}, total = power[0] + power[1];
-        lanes parts, halves, sums;
-        add_pairs(parts, real[0] + real[1], signs * (imag[0] + imag[1]));
-        add_pairs(halves, total, total);
-        add_pairs(sums, parts, halves);
+        lanes sums = real[0] + real[1], total = power[0] + power[1];
+        add_pairs(sums, lanes{-1, 1, -1, 1, -1, 1, -1, 1} * (imag[0] + imag[1]));
+        add_pairs(total, total);
+        add_pairs(sums, total);
         repeats[block] = {sums[0] + sums[4], sums[1] + sums[5]};
         powers[block] = sums[2] + sums[6] + least_power;
     }

@@ -5,7 +5,7 @@ Nothing here uses the scene simulator, so the detector is not only checked again
 
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import scipy.fft
@@ -145,6 +145,29 @@ def lte_tdd(seconds, carriers=601, root=25, rate=RATE):
     )
     grid[np.isin(np.arange(len(grid)) % 70, range(24, 42))] = 0
     return modulated(grid, 15e3, rate)
+
+
+def lte_references(cell, slot, symbol, count):
+    """3GPP TS 36.211, 6.10.1.1: the Gold sequence of one symbol, as QPSK."""
+    seed = 2**10 * (7 * (slot + 1) + symbol + 1) * (2 * cell + 1) + 2 * cell + 1
+    x, y = [1] + [0] * 30, [seed >> bit & 1 for bit in range(31)]
+    for n in range(1600 + 440):
+        x.append(x[n + 3] ^ x[n])
+        y.append(y[n + 3] ^ y[n + 2] ^ y[n + 1] ^ y[n])
+    signs = 1 - 2.0 * (np.array(x) ^ y)[1600:2040]
+    return (signs.view(complex) / np.sqrt(2))[110 - count // 2 :][:count]
+
+
+def lte_edge(seconds, cell=7, ports=1, rate=RATE):
+    """The top 8 MHz of a full 20 MHz cell in time division: no synchronisation or idle carrier."""
+    frame, grid = np.zeros((140, 1200), complex), qpsk(round(seconds * 14e3), 1200, cell)
+    for slot, (symbol, shift), port in product(range(20), ((0, 0), (4, 3)), range(ports)):
+        first = (cell + shift + 3 * port) % 6
+        frame[7 * slot + symbol, first::6] = lte_references(cell, slot, symbol, 200)
+    references = np.resize(frame, grid.shape)
+    grid = np.where(references, references, grid)
+    grid[np.isin(np.arange(len(grid)) % 70, range(24, 42))] = 0
+    return modulated(grid[:, -541:], 15e3, rate)
 
 
 def new_radio(seconds, carriers=289, *, sync=True, references=True, symbols_on=52, rate=RATE):

@@ -103,17 +103,25 @@ def test_o4_with_the_long_bursts_of_flight():
         lambda: rf.lte_tdd(0.03),
         lambda: rf.lte_tdd(0.03, 1201, 34),
         lambda: rf.lte_tdd(0.03).conj(),
+        lambda: rf.lte_edge(0.03),
         lambda: rf.new_radio(0.03, references=False),
         lambda: rf.new_radio(0.03, 1273, sync=False),
         lambda: rf.new_radio(0.03, sync=False, symbols_on=14),
     ],
-    ids=["lte", "lte-20", "lte-swapped", "5g-sync", "5g-wide", "5g-phone"],
+    ids=["lte", "lte-20", "lte-swapped", "lte-edge", "5g-sync", "5g-wide", "5g-phone"],
 )
 def test_a_cell_is_known_by_its_content_wherever_it_is(cell):
     signal = cell()
     for snr_db in (6, 30):
         samples = rf.received(signal, 9e6, snr_db, offset_hz=0.4567e6)
         assert not any(rf.links_by_tuning(samples))
+
+
+def test_the_edge_of_a_full_cell_is_known_as_weak_as_a_drone_is():
+    for cell, snr_db in enumerate((-2, 0, 2)):
+        samples = rf.received(rf.lte_edge(0.03, cell), 8e6, snr_db, offset_hz=2e6 * cell)
+        kinds = {seen.kind for survey in rf.surveys_of(samples) for seen in survey.observations}
+        assert {"ofdm", "cellular"} <= kinds
 
 
 def test_a_cell_next_door_does_not_hide_a_drone_in_the_same_view():

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <gnuradio/drodetect/api.h>
-#include <gnuradio/drodetect/sample_format.h>
+#include <gnuradio/drodetect/iq_analysis.h>
 
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 namespace gr::drodetect
@@ -22,39 +20,27 @@ struct frame {
 };
 
 /*!
- * \brief Demodulates the frames that can carry Remote ID, however the stream is cut into calls.
+ * \brief Demodulates the frames that can carry Remote ID.
  *
  * These are 802.11 at 6 Mb/s OFDM and 1 or 2 Mb/s DSSS, anywhere in the view, and Bluetooth
  * legacy advertisements.
  */
-class DRODETECT_API frame_receiver
+class DRODETECT_API frame_receiver : public iq_analysis
 {
 public:
     /*!
      * \param markers A frame is kept if it is a broadcast that contains one of these. With none,
      * every frame is kept, which serves to check the demodulators.
      */
-    frame_receiver(double sample_rate, sample_format format, double center_hz,
-                   std::vector<bytes> markers);
-    ~frame_receiver();
-
-    void push(const void* samples, std::size_t count);
-
-    //! The next sample does not follow on from the last: search what has arrived, and start afresh.
-    void interrupt();
-    //! The tuning from the next sample on.
-    void tune(double center_hz);
-    //! The time of the next sample. A jump of more than a millisecond interrupts.
-    void anchor(double time_s);
+    static std::unique_ptr<frame_receiver> make(double sample_rate,
+                                                const std::string& sample_format, double center_hz,
+                                                std::vector<bytes> markers);
 
     //! Hand over the frames found so far, earliest first.
-    std::vector<frame> take();
+    virtual std::vector<frame> take() = 0;
 
-    sample_format format() const;
-
-private:
-    struct state;
-    std::unique_ptr<state> d_state;
+protected:
+    using iq_analysis::iq_analysis;
 };
 
 } // namespace gr::drodetect

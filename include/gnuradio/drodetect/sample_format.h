@@ -19,6 +19,13 @@ inline sample_format parse_sample_format(const std::string& name)
     throw std::invalid_argument("sample_format must be cf32 or ci8, not '" + name + "'");
 }
 
+inline double checked_rate(double sample_rate)
+{
+    if (!(sample_rate >= 1e6 && sample_rate <= 250e6))
+        throw std::invalid_argument("sample_rate must be from 1 to 250 MS/s");
+    return sample_rate;
+}
+
 constexpr std::size_t bytes_per_sample(sample_format format)
 {
     return format == sample_format::ci8 ? 2 : 8;

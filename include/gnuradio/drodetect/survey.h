@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gnuradio/drodetect/api.h>
+#include <gnuradio/drodetect/welch.h>
 
 #include <complex>
 #include <vector>
@@ -46,12 +46,10 @@ struct DRODETECT_API survey {
     int skipped = 0; //!< Candidates that were left unexamined, to bound the work.
     std::vector<observation> observations;
     std::vector<droneid_burst> droneid_bursts; //!< Not among the `values`.
-    std::vector<float> psd_db; //!< An averaged PSD that was completed in this stretch, if any.
-    double psd_start_s = 0;
-    double psd_end_s = 0;
+    psd spectrum{}; //!< An average that was completed in this stretch. Empty if none was.
 
-    //! As a message carries it: the seven numbers above in their order, the count of observations,
-    //! eight numbers for each, then the PSD.
+    //! As a message carries it: the first five numbers above, the spectrum's start and end, the
+    //! count of observations, eight numbers for each, then the spectrum's densities.
     std::vector<double> values() const;
 };
 

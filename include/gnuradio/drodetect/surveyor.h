@@ -1,50 +1,25 @@
 #pragma once
 
-#include <gnuradio/drodetect/sample_format.h>
+#include <gnuradio/drodetect/iq_analysis.h>
 #include <gnuradio/drodetect/survey.h>
-
-#include <memory>
 
 namespace gr::drodetect
 {
 
-//! The settings of `welch`. A window of no length means no PSD.
-struct psd_settings {
-    int fft_size = 4096;
-    int hop = 2048;
-    int bins = 256;
-    double window_s = 0;
-};
-
-/*!
- * \brief Turns IQ into surveys, however the stream is cut into calls.
- *
- * The work for each survey is bounded whatever is on the air.
- */
-class DRODETECT_API surveyor
+//! Turns IQ into surveys. The work for each is bounded, whatever is on the air.
+class DRODETECT_API surveyor : public iq_analysis
 {
 public:
-    surveyor(double sample_rate, sample_format format, double center_hz = 0,
-             const psd_settings& psd = {});
-    ~surveyor();
-
-    void push(const void* samples, std::size_t count);
-
-    //! The next sample does not follow on from the last: survey what has arrived, and start afresh.
-    void interrupt();
-    //! The tuning from the next sample on.
-    void tune(double center_hz);
-    //! The time of the next sample. A jump of more than a millisecond interrupts.
-    void anchor(double time_s);
+    //! The parameters are those of `link_finder`.
+    static std::unique_ptr<surveyor> make(double sample_rate, const std::string& sample_format,
+                                          double center_hz, double psd_window_s, int psd_fft_size,
+                                          int psd_hop, int psd_bins);
 
     //! Hand over the surveys finished so far.
-    std::vector<survey> take();
+    virtual std::vector<survey> take() = 0;
 
-    sample_format format() const;
-
-private:
-    struct state;
-    std::unique_ptr<state> d_state;
+protected:
+    using iq_analysis::iq_analysis;
 };
 
 } // namespace gr::drodetect

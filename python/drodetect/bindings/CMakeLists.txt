@@ -1,9 +1,4 @@
-pybind11_add_module(drodetect_python NO_EXTRAS
-    averaged_psd_python.cc
-    decoders_python.cc
-    link_finder_python.cc
-    python_bindings.cc
-)
+pybind11_add_module(drodetect_python NO_EXTRAS python_bindings.cc)
 target_link_libraries(drodetect_python PRIVATE gnuradio-drodetect)
 # conda-forge builds GNU Radio with pybind11's ABI tag blank. With another tag, our blocks could not
 # find their base classes.

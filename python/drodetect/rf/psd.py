@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..chunk import Chunk, SampleClock
-from ..drodetect_python import Welch
+from ..chunk import Chunk
+from ..drodetect_python import IqAnalysis, Welch
 
 
 @dataclass(frozen=True)
@@ -33,33 +33,21 @@ class PsdAverager:
         sample_format: str = "cf32",
     ) -> None:
         self._welch = Welch(sample_rate_hz, fft_size, hop, bins, window_s, sample_format)
-        self._dtype = np.int8 if sample_format == "ci8" else np.complex64
-        self._sample_rate_hz = sample_rate_hz
-        self._window_s = window_s
-        self._clock = SampleClock(sample_rate_hz)
-        self._center_hz: float | None = None
-        self._start_s = 0.0
+        self._sample_format = sample_format
 
     def push(self, chunk: Chunk) -> list[Psd]:
         """The windows that this chunk completes."""
-        due_s = self._clock.now_s
-        chunk_start_s = self._clock.advance(chunk)
-        if chunk.center_hz not in (None, self._center_hz):
-            self._center_hz = chunk.center_hz
-            self._welch.reset()
-        if abs(chunk_start_s - due_s) > self._window_s:
-            self._welch.reset()
+        feed(self._welch, chunk, self._sample_format)
+        return [Psd(start, end, hz or None, db) for start, end, hz, db in self._welch.take()]
 
-        samples = np.ascontiguousarray(
-            chunk.samples.astype(self._dtype, casting="same_kind", copy=False)
-        )
-        windows, position = [], 0
-        while position < len(samples):
-            if self._welch.empty:
-                self._start_s = chunk_start_s + position / self._sample_rate_hz
-            taken, density_db = self._welch.push(samples[position:])
-            position += taken
-            if density_db is not None:
-                end_s = chunk_start_s + position / self._sample_rate_hz
-                windows.append(Psd(self._start_s, end_s, self._center_hz, density_db))
-        return windows
+
+def feed(analysis: IqAnalysis, chunk: Chunk, sample_format: str) -> None:
+    """Give a C++ analysis a chunk, as its block would give it the samples and their tags."""
+    if chunk.gap:
+        analysis.interrupt()
+    if chunk.center_hz is not None:
+        analysis.tune(chunk.center_hz)
+    if chunk.time_s is not None:
+        analysis.anchor(chunk.time_s)
+    dtype = np.int8 if sample_format == "ci8" else np.complex64
+    analysis.push(chunk.samples.astype(dtype, order="C", casting="same_kind", copy=False))

@@ -12,7 +12,7 @@ from ..drodetect_python import Surveyor as NativeSurveyor
 from ..errors import InputError
 from ..formats import Format
 from ..units import check_tuning
-from .psd import Psd
+from .psd import Psd, feed
 from .scanning import filter_hz
 
 FORMAT = Format("survey", 2, "version")
@@ -167,18 +167,11 @@ class Surveyor:
     ) -> None:
         arguments = native_arguments(sample_rate_hz, sample_format, center_hz, psd)
         self._native = NativeSurveyor(*arguments)
-        self._dtype = np.int8 if sample_format == "ci8" else np.complex64
+        self._sample_format = sample_format
 
     def push(self, chunk: Chunk) -> list[Survey]:
         """The surveys that this chunk completes."""
-        if chunk.gap:
-            self._native.interrupt()
-        if chunk.center_hz is not None:
-            self._native.tune(chunk.center_hz)
-        if chunk.time_s is not None:
-            self._native.anchor(chunk.time_s)
-        samples = chunk.samples.astype(self._dtype, casting="same_kind", copy=False)
-        self._native.push(np.ascontiguousarray(samples))
+        feed(self._native, chunk, self._sample_format)
         return [Survey.from_values(values) for values in self._native.take()]
 
     def finish(self) -> list[Survey]:
