@@ -1,4 +1,4 @@
-"""The FFT of every acoustic front end, and the spectra by which microphones are compared."""
+"""Spectra of sound, and banks of filters over them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+FilterBlock = tuple[slice, slice, NDArray[np.float32]]
+"""Bins, the filters that cover them, and their weights."""
+
 
 def rfft(frames: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
     """Along the last axis, in the frames' own precision.
@@ -16,6 +19,17 @@ def rfft(frames: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
     """
     spectra: NDArray[Any] = ducc0.fft.r2c(frames, axes=(frames.ndim - 1,), out=out)
     return spectra
+
+
+def filter_blocks(filters: NDArray[np.float32], size: int) -> list[FilterBlock]:
+    """[bins, filters] in runs of `size` filters, without the zeros that are most of the matrix."""
+    blocks = []
+    for first in range(0, filters.shape[1], size):
+        run = slice(first, first + size)
+        covered = filters[:, run].any(axis=1)
+        bins = slice(int(covered.argmax()), len(covered) - int(covered[::-1].argmax()))
+        blocks.append((bins, run, filters[bins, run].copy()))
+    return blocks
 
 
 class SegmentSpectra:

@@ -12,8 +12,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .fft import rfft
-from .mel_matrices import bands_of, cepstral_basis, mel_filters, pcen_smoother, taper
+from .fft import FilterBlock, filter_blocks, rfft
+from .mel_matrices import cepstral_basis, mel_filters, pcen_smoother, taper
 
 KINDS = ("mfcc", "log-mel", "pcen")
 MASK_FLOOR = 0.2
@@ -122,7 +122,7 @@ class MelFrontEnd:
             power = self._power(frames[block])
             if self._noise is not None:
                 power *= np.square(np.maximum(power / (power + self._noise), MASK_FLOOR))
-            for bins, mels, filters in self._filter_bands:
+            for bins, mels, filters in self._filter_blocks:
                 np.matmul(power[..., bins], filters, out=out[..., mels])
         return energies
 
@@ -157,9 +157,9 @@ class MelFrontEnd:
         return taper(self.taper, self.frame_size, unit_energy=self.normalised)
 
     @cached_property
-    def _filter_bands(self) -> list[tuple[slice, slice, NDArray[np.float32]]]:
+    def _filter_blocks(self) -> list[FilterBlock]:
         sizes = self.sample_rate_hz, self.fft_size, self.mels
-        return bands_of(mel_filters(*sizes, unit_sum=self.normalised))
+        return filter_blocks(mel_filters(*sizes, unit_sum=self.normalised), 8)
 
     @cached_property
     def _basis(self) -> NDArray[np.float32]:

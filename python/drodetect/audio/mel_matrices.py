@@ -26,17 +26,6 @@ def mel_filters(
     return np.asarray(filters, np.float32)
 
 
-def bands_of(filters: NDArray[np.float32]) -> list[tuple[slice, slice, NDArray[np.float32]]]:
-    """Runs of eight filters with the bins that they cover; the rest of the matrix is zeros."""
-    bands = []
-    for first in range(0, filters.shape[1], 8):
-        mels = slice(first, first + 8)
-        covered = filters[:, mels].any(axis=1)
-        bins = slice(int(covered.argmax()), len(covered) - int(covered[::-1].argmax()))
-        bands.append((bins, mels, filters[bins, mels].copy()))
-    return bands
-
-
 def cepstral_basis(mels: int, first: int, last: int) -> NDArray[np.float32]:
     """[mels, coefficients] of the orthonormal DCT-II."""
     orders = np.arange(first, last + 1)

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .fft import rfft
+from .fft import FilterBlock, filter_blocks, rfft
 
 Floats = NDArray[np.float32]
 
@@ -49,24 +49,18 @@ def spectra(samples: Floats) -> NDArray[np.complexfloating]:
 
 
 @lru_cache(maxsize=64)
-def _band_filters(shift_bands: int) -> list[tuple[slice, Floats]]:
-    """Triangular filters, in blocks that leave out most of the matrix's zeros."""
+def _band_filters(shift_bands: int) -> list[FilterBlock]:
+    """Triangular, and at least a bin wide."""
     centres = LOWEST_HZ / BIN_HZ * 2 ** ((np.arange(BANDS) - shift_bands) / BANDS_PER_OCTAVE)
     widths = np.maximum(centres * (2 ** (1 / BANDS_PER_OCTAVE) - 1), 1)
     centres = np.minimum(centres, 2 * (BINS - 40) - centres)  # A shift past the top is mirrored.
     weights = np.maximum(1 - np.abs(np.arange(BINS)[:, None] - centres) / widths, 0)
-    weights = (weights / weights.sum(axis=0)).astype(np.float32)
-    blocks = []
-    for block in np.hsplit(weights, BANDS // _BANDS_PER_BLOCK):
-        used = np.flatnonzero(block.any(axis=1))
-        bins = slice(used[0], used[-1] + 1)
-        blocks.append((bins, block[bins].copy()))
-    return blocks
+    return filter_blocks((weights / weights.sum(axis=0)).astype(np.float32), _BANDS_PER_BLOCK)
 
 
 def band_power(power: Floats, shift_bands: int = 0) -> Floats:
     """[frames, BANDS] from [frames, BINS]. Training raises the pitch by `shift_bands`."""
-    return np.hstack([power[:, bins] @ weights for bins, weights in _band_filters(shift_bands)])
+    return np.hstack([power[:, bins] @ weights for bins, _, weights in _band_filters(shift_bands)])
 
 
 @lru_cache(maxsize=1)

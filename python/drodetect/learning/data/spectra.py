@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...chunk import IqStream
 from ...decision.rf_psd import SAME_TUNING_HZ, psd_front_end
 from ...errors import InputError
 from ...recordings.manifest import Item
 from ...recordings.recording import Recording, open_recording
 from ...rf.psd import Psd, PsdAverager
-
-_SIZES = ("fft_size", "hop", "bins", "window_s")
 
 
 def common_psd_front_end(items: Sequence[Item], window_s: float | None) -> dict[str, Any]:
@@ -52,14 +51,25 @@ def _tuning(path: Path) -> tuple[float, float | None]:
 
 def recording_spectra(recording: Recording, front_end: Mapping[str, Any] | None) -> Iterator[Psd]:
     """At the front end's sizes, or else the paper's, whatever the rate and tuning."""
-    sizes = {name: (front_end or psd_front_end(0, None))[name] for name in _SIZES}
+    front_end = front_end or psd_front_end(0, None)
     if iq := recording.iq:
-        averager = PsdAverager(iq.sample_rate_hz, sample_format=iq.sample_format, **sizes)
-        for chunk in iq.chunks():
-            yield from averager.push(chunk)
+        yield from iq_spectra(iq, front_end)
     elif surveys := recording.surveys:
-        if vars(kept := surveys.psd_settings) != sizes:
+        if vars(kept := surveys.psd_settings) != _sizes(front_end):
             raise InputError(f"{recording.name}: holds no IQ, and spectra of {kept.window_s:g} s")
         yield from (survey.psd for survey in surveys if survey.psd)
     else:
         raise InputError(f"{recording.name}: holds neither IQ nor spectra")
+
+
+def iq_spectra(iq: IqStream, front_end: Mapping[str, Any]) -> Iterator[Psd]:
+    push = averager(iq.sample_rate_hz, iq.sample_format, front_end).push
+    return (psd for chunk in iq.chunks() for psd in push(chunk))
+
+
+def averager(rate_hz: float, sample_format: str, front_end: Mapping[str, Any]) -> PsdAverager:
+    return PsdAverager(rate_hz, sample_format=sample_format, **_sizes(front_end))
+
+
+def _sizes(front_end: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: front_end[name] for name in ("fft_size", "hop", "bins", "window_s")}

@@ -90,10 +90,6 @@ class Confusion:
         """What answering "drone" to the same windows would give."""
         return Confusion(self.tp + self.fn, self.fp + self.tn, 0, 0)
 
-    def figures(self) -> dict[str, float]:
-        """The four counts and every one of `RATES`."""
-        return {**vars(self), **{name: getattr(self, name) for name in RATES}}
-
 
 class Ranking:
     """Windows sorted by score once, so that the curves of many resamples are cheap."""

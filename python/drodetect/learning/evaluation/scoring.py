@@ -49,10 +49,6 @@ class Scored:
         return count_events(self.events, self.item.visits(), self.spans_s)
 
 
-def score(item: Item, detector: Detector) -> Scored:
-    return score_by_all(item, [detector])[detector]
-
-
 def score_by_all(
     item: Item, detectors: Iterable[Detector], fused: Iterable[FusedDetector] = ()
 ) -> dict[Detector | FusedDetector, Scored]:

@@ -137,10 +137,12 @@ def _under_noise(pooled: dict[str, Any]) -> Table:
     rows: list[list[Any]] = []
     for name, levels in zip(PIPELINES, pooled["noisy"], strict=True):
         for level_db, draws in zip(NOISE_LEVELS_DB, levels, strict=True):
-            figures = [Confusion.of(pooled["is_drone"], margins > 0).figures() for margins in draws]
-            mean = {key: float(np.mean([f[key] for f in figures])) for key in figures[0]}
+            counts = [Confusion.of(pooled["is_drone"], margins > 0) for margins in draws]
+            mean = {
+                key: np.mean([getattr(c, key) for c in counts]) for key in ("fp", "fn", *_RATES)
+            }
             cells = {rate: percent(mean[rate]) for rate in _RATES}
-            cells["f1"] += f" ± {percent(float(np.std([f['f1'] for f in figures])))}"
+            cells["f1"] += f" ± {percent(float(np.std([c.f1 for c in counts])))}"
             rows.append([name, level_db, f"{mean['fp']:.1f}", f"{mean['fn']:.1f}", *cells.values()])
     note = (
         "Means of three draws of white noise; F1 with its deviation over them. The level is the "

@@ -14,12 +14,12 @@ from ...errors import InputError
 from ...recordings.folder import Label
 from ...recordings.manifest import Item
 from ...recordings.recording import open_recording
-from ...rf.psd import Psd, PsdAverager
+from ...rf.psd import Psd
 from ...simulation.flight import Flight
 from ...simulation.iq_stream import SimulatedIq
 from ...simulation.receiver import Flaws, Receiver
 from ...simulation.scene import Scene
-from ..data.spectra import common_psd_front_end, spectra
+from ..data.spectra import common_psd_front_end, iq_spectra, spectra
 from .study import Study
 
 _WINDOWS_PER_FLIGHT = 20
@@ -61,11 +61,6 @@ class DayRecording:
     item: Item
     spectra: Callable[[], Iterator[Psd]]
     open_iq: Callable[[], IqStream | None]
-
-
-def averager(front_end: Mapping[str, Any], sample_format: str) -> PsdAverager:
-    sizes = {name: front_end[name] for name in ("fft_size", "hop", "bins", "window_s")}
-    return PsdAverager(front_end["sample_rate_hz"], sample_format=sample_format, **sizes)
 
 
 def simulated_days(study: Study, campaign: Campaign) -> tuple[list[DayRecording], dict[str, Any]]:
@@ -118,12 +113,7 @@ def _simulated(
         receiver = Receiver(emitters, front_end["sample_rate_hz"], seed=seed, flaws=flaws)
         return SimulatedIq(receiver, seconds, front_end["center_hz"])
 
-    def simulated_spectra() -> Iterator[Psd]:
-        estimator = averager(front_end, "ci8")
-        for chunk in open_iq().chunks():
-            yield from estimator.push(chunk)
-
     name = f"day {day.name}, flight {number + 1}"
     spans = (Label(start_s, end_s),)
     item = Item(Path(name), "", "simulated", name, name, link, day.name, spans)
-    return DayRecording(item, simulated_spectra, open_iq)
+    return DayRecording(item, lambda: iq_spectra(open_iq(), front_end), open_iq)

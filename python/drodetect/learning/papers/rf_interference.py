@@ -12,7 +12,7 @@ from ...recordings.iq_samples import decode_iq
 from ...rf.psd import Psd
 from ...simulation.air import make_look_alike
 from ...simulation.receiver import Flaws, Receiver
-from .rf_days import averager
+from ..data.spectra import averager
 
 LEVELS_DB = {"noise": (-6.0, 0.0, 10.0), "Wi-Fi": (0.0, 10.0, 20.0)}
 """Density over the recording's own noise floor; for Wi-Fi, while it sends."""
@@ -36,7 +36,7 @@ def disturbed_spectra(
         "Wi-Fi": Receiver([wifi], rate_hz, flaws=Flaws(_LEVEL_LSB / 10 ** (_WIFI_SNR_DB / 20))),
     }
     made_db = 10 * math.log10(2 * (_LEVEL_LSB / 128) ** 2 / rate_hz)
-    averagers = [averager(front_end, "cf32") for _ in CONDITIONS]
+    averagers = [averager(rate_hz, "cf32", front_end) for _ in CONDITIONS]
     found: list[list[Psd]] = [[] for _ in CONDITIONS]
     for start_s, samples in _excerpts(iq, round(front_end["window_s"] * rate_hz)):
         clean = _complex(samples)

@@ -8,18 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ...assets import DEFAULT_AUDIO_MODEL
 from ...decision.fusion_rule import FusionRule
 from ...decision.model import load_model
-from ...decision.rf_scorer import IDENTITY
 from ...errors import InputError
 from ...recordings.manifest import Item
 from ...recordings.recording import open_recording
-from ...recordings.scoring import score_recording
 from ...records import Window
-from ...rf.site import load_site
 from ..data.cache import cached, default_cache
 from ..data.duplicates import distinct
+from ..evaluation.detectors import Detector, link_detector, model_detector
 from ..progress import track
 from .fusion_fit import Outcome, Trial, fit_rule
 
@@ -41,19 +38,16 @@ def train_fusion(
     """Write a file for `FusionRule.load`."""
     if not 0 <= false_alarms_per_hour < math.inf:
         raise InputError(f"{false_alarms_per_hour} is not a number of false alarms an hour")
-    model = load_model(audio_model or DEFAULT_AUDIO_MODEL, sensor="audio")
-    rf_identities = [IDENTITY]
-    rf_identities += [load_model(rf_model, sensor="rf").identity] if rf_model else []
-    rf_identities += [load_site(rf_site).identity] if rf_site else []
+    load_model(audio_model := audio_model or "default", sensor="audio")
+    microphone, radio = model_detector(audio_model), link_detector(rf_model, rf_site)
     items = distinct(_with_both_sensors(items, say), "audio", say)
     if (visits := sum(len(item.visits(math.inf)) for item in items)) < FEWEST_VISITS:
         raise InputError(f"fusion needs {FEWEST_VISITS} labelled visits or more, and has {visits}")
-    if seen := [i for i in items if i.fingerprint in model.info.training.get("fingerprints", ())]:
+    if seen := [i for i in items if i.fingerprint in microphone.training.get("fingerprints", ())]:
         say(f"Warning: the audio model was trained on {len(seen)} of these, and will be overrated.")
 
     def trial(item: Item) -> Trial:
-        audio = _kept("audio", item, model.identity, model.path)
-        rf = _kept("rf", item, rf_identities, rf_model, rf_site)
+        audio, rf = _windows(item, microphone), _windows(item, radio)
         if not audio or not rf:
             raise InputError(f"{item.path}: too short to score")
         return Trial(audio + rf, item.visits(max(audio[-1].end_s, rf[-1].end_s)))
@@ -79,7 +73,7 @@ def train_fusion(
     if after.false_alarms > allowed:
         say("Warning: no threshold meets the rate. Check the labels, or run `drodetect adapt`.")
     say("These recordings chose the rule, so expect it to do less well on others.")
-    models = {"audio_model": model.identity, "rf_model": "+".join(rf_identities)}
+    models = {"audio_model": microphone.identity, "rf_model": radio.identity}
     rule.save(out, {**models, "false_alarms_per_hour": false_alarms_per_hour, **asdict(after)})
 
 
@@ -98,16 +92,15 @@ def _with_both_sensors(items: Sequence[Item], say: Callable[[str], None]) -> lis
     return both
 
 
-def _kept(
-    sensor: str, item: Item, settings: object, model: str | Path, site: str | Path = ""
-) -> list[Window]:
+def _windows(item: Item, detector: Detector) -> list[Window]:
     """Scored once, so that another false-alarm rate is quick to try."""
 
     def compute() -> Iterator[NDArray[np.float64]]:
-        windows = score_recording(open_recording(item.path), sensor, model, site)
+        windows = detector.windows(item.path)
         yield np.array([(w.start_s, w.end_s, w.margin, _possible_margin(w)) for w in windows])
 
-    (rows,) = cached(default_cache(), item.path, ["two margins", sensor, settings], compute)
+    sensor = detector.sensor
+    (rows,) = cached(default_cache(), item.path, ["margins", detector.identity], compute)
     rows = rows[item.is_labelled(rows[:, :2].mean(axis=1))] if len(rows) else rows
     return [
         Window(sensor, start_s, end_s, margin, 0.0, "", possible_threshold=possible or None)
