@@ -27,7 +27,7 @@ class FusionRule:
     audio_weight: float = 1.0
     rf_weight: float = 1.0
     coincidence_bonus: float = 4.0
-    """Two weighted margins that add up to minus this are enough."""
+    """Added to the sum of two weighted margins. At 4, two sensors detect at margins of -2."""
     threshold: float = 0.0
     """At 0, a sensor beside a quiet one detects exactly what it does alone."""
     hold_s: float = 2.0
