@@ -1,6 +1,7 @@
 """Places on the ground, and the distances and bearings between them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .errors import InputError
@@ -45,6 +46,12 @@ class Plane:
         longitude_deg = self._origin_deg[1] + east_m / self._east_m_per_deg
         latitude_deg = self._origin_deg[0] + north_m / self._north_m_per_deg
         return latitude_deg, (longitude_deg + 180) % 360 - 180
+
+
+def distance_m(one_deg: Sequence[float | None], other_deg: Sequence[float | None]) -> float:
+    """Between two latitudes and longitudes. It is infinite if either is not known."""
+    known = [degrees for degrees in (*one_deg, *other_deg) if degrees is not None]
+    return math.hypot(*Plane(*known[:2]).metres(*known[2:])) if len(known) == 4 else math.inf
 
 
 def compass_bearing_deg(azimuth_deg: float | None, heading_deg: float | None) -> float | None:

@@ -241,6 +241,12 @@ def probability_of(log_odds: float) -> float:
     return 0.5 * (1.0 + math.tanh(0.5 * log_odds))
 
 
+def are_twin_serials(one: str | None, other: str | None) -> bool:
+    """Whether they could be one DJI drone's two, which name its model: 1581F6N8... and 6N8...."""
+    short, long = sorted((one or "", other or ""), key=len)
+    return 0 < len(short) < len(long) and short[:3] == long[5:8]
+
+
 def to_json(record: Record | ChainState) -> dict[str, Any]:
     """The record as one JSON object, as `--json` prints it."""
     fields: dict[str, Any] = msgspec.json.decode(_ENCODER.encode(record))

@@ -2,6 +2,7 @@
 
 import math
 
+import pytest
 from gnuradio.drodetect.decision.fusion import Fusion
 from gnuradio.drodetect.records import ChainState, Event, Health, Status
 from hypothesis import given
@@ -59,6 +60,21 @@ def test_clear_needs_a_fresh_score_and_no_sensor_down(steps):
     assert live.state == "deaf"
 
 
+@pytest.mark.parametrize("outage", ["restart", "unplugged", "mute"])
+def test_a_sensor_that_comes_back_under_a_drone_is_not_clear_meanwhile(outage):
+    live = Live()
+    if outage != "restart":
+        live.listen(10, audio=-9, rf=-6)
+        assert live.state == "clear"
+        live.tell(*[Health("rf", "down", "", 10.0)] * (outage == "unplugged"))
+        live.listen(15, audio=-9)
+        live.records.clear()
+        live.tell(*[Health("rf", "ok", "", 25.0)] * (outage == "unplugged"))
+    live.listen(5, audio=-9, rf=-6)  # The scan has not reached the drone's channel yet.
+    live.listen(3, audio=-9, rf=9)
+    assert live.state == "drone" and "clear" not in {status.state for status in live.of(Status)}
+
+
 def test_an_event_ends_and_the_station_is_deaf_when_every_sensor_is_unplugged():
     live = Live()
     live.listen(5, audio=9, rf=9)
@@ -90,7 +106,7 @@ def test_the_last_window_before_an_outage_raises_no_alarm_when_the_sensor_return
 def test_it_is_not_clear_when_every_sensor_is_degraded():
     live = Live()
     live.tell(Health("audio", "degraded", "clipping"))
-    live.listen(2, audio=-9, rf=-6)
+    live.listen(9, audio=-9, rf=-6)
     assert live.state == "clear"
     live.tell(Health("rf", "degraded", "clipping"))
     assert live.state == "partly_deaf"

@@ -141,6 +141,30 @@ def test_two_drones_are_two_incidents(desk, east_m, serials, azimuths_deg, count
     assert any(i["fix"] for i in desk.incidents()) == (count == 1 and not serials)
 
 
+@pytest.mark.parametrize(
+    ("east_m", "other_serial", "apart_m", "count"),
+    [
+        (300, "6N8BH3900201N1", 40, 1),
+        (3000, "6N8BH3900201N1", 40, 1),
+        (3000, "6N8BH3900201N1", 2500, 2),
+        (300, "3NZBH3900201N1", 40, 2),
+        (300, "1581F6N8A00000000002", 40, 2),
+    ],
+)
+def test_a_dji_drones_two_serial_numbers_are_one_drone(desk, east_m, other_serial, apart_m, count):
+    for run, serial, drone_m in (
+        (station_run("a"), "1581F6N8A00000000001", 0),
+        (station_run("b", east_m), other_serial, apart_m),
+    ):
+        protocol = "remote-id" if serial.startswith("1581F") else "dji-droneid"
+        seen = Sighting("rf", 12.0, protocol, serial, None, *PLANE.degrees(drone_m, 50), track=1)
+        event = alarm(1, 990.0, serials=(serial,), drones=(Drone(1, seen),))
+        status = Status(0, "drone", OK, event, drones=event.drones)
+        desk.send("status", messages.status_message(run, status, silenced=False))
+    assert len(desk.state()["drones"]) == count
+    assert [len(incident["drones"]) for incident in desk.incidents()] == [1] * count
+
+
 def test_it_understands_release_0_1_0(desk):
     sent = json.loads((ROOT / "tests/golden/0.1.0/outputs/station.json").read_text())
     desk.send("status", sent["status"] | {"time": messages.iso_utc(time.time())})

@@ -173,7 +173,7 @@ def test_alarms_are_true_logged_and_ended_and_nothing_is_lost(
         site.silence(0)
         for sensor in SENSORS:
             site.sensor(sensor, "ok")
-        site.wait(5)
+        site.wait(13)
         last_word = {a["sensor"]: a["kind"] for a in site.alerts.values() if "sensor" in a}
         assert site.state == "clear" and "sensor_down" not in last_word.values()
 

@@ -1,11 +1,10 @@
 """What a station shows in TAK: itself, its alarm, and each drone with its path and its pilot."""
 
-import math
 from collections import deque
 
 import msgspec
 
-from ..place import Plane
+from ..place import distance_m
 from ..records import Drone
 from ..reports.lines import drone_text
 from ..sensors import device_name
@@ -104,7 +103,7 @@ class CotMarkers:
     def _path_to(self, uid: str, position: Position) -> tuple[Position, ...]:
         path = self._paths.setdefault(uid, deque([position], _PATH_POINTS - 1))
         earlier = tuple(path)
-        if math.hypot(*Plane(*path[-1]).metres(*position)) >= _PATH_STEP_M:
+        if distance_m(path[-1], position) >= _PATH_STEP_M:
             path.append(position)
         return earlier if earlier[-1] == position else (*earlier, position)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..place import Place, Plane, compass_bearing_deg
-from ..records import Drone, SeenLink, Sighting, Window, replace
+from ..records import Drone, SeenLink, Sighting, Window, are_twin_serials, replace
 
 IDENTIFY_S = 10.0
 """How long a scan may need to read a drone's serial number and position."""
@@ -234,12 +234,10 @@ def _is_named(track: _Track, sighting: Sighting) -> bool:
         return sighting.sender in track.senders
     if serial in track.serials:
         return True
-    # A DJI drone's two serial numbers share three characters: 1581F6N8... and 6N8....
-    short, long = sorted((serial, latest.serial or ""), key=len)
     apart_m = _between_m(latest, sighting)
     is_beside = apart_m is not None and abs(apart_m) < _POSITION_ERROR_M / 2
     is_other_kind = len(track.serials) == 1 and sighting.protocol != latest.protocol
-    return is_other_kind and is_beside and short[:3] == long[5:8]
+    return is_other_kind and is_beside and are_twin_serials(serial, latest.serial)
 
 
 def _links_left(links: tuple[SeenLink, ...], harmless: list[Drone]) -> tuple[SeenLink, ...]:

@@ -20,7 +20,7 @@ from .alignment import Aligner, FusedTracker, Moment
 from .drones import IDENTIFY_S, DroneRule, DroneTracker
 from .events import EventRule
 from .fusion_rule import FusionRule
-from .status import StatusTracker
+from .status import SETTLE_S, StatusTracker
 
 STATUS_EVERY_S = 1.0
 
@@ -44,7 +44,7 @@ class Fusion:
         self._patience_s, self._clock = patience_s, clock if patience_s else lambda: 0.0
         self._tracker = FusedTracker(rule, event_rule)
         self._aligner = Aligner(rule.hold_s)
-        self._states = StatusTracker(self._clock())
+        self._states = StatusTracker(self._clock(), SETTLE_S if patience_s else 0.0)
         self._drones = DroneTracker(drone_rule)
         self._early: deque[Sighting] = deque()
         """In a replay, the sightings whose time has not been decided yet."""

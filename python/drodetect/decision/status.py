@@ -4,23 +4,29 @@ from ..records import ChainState, Event, Health, Origin, SensorStatus, State, St
 from ..sensors import SENSORS
 
 SILENT_FOR_S = 10.0
+SETTLE_S = 8.0
+"""A sensor that starts under a drone may need this long to raise the alarm."""
 _LISTENING = ("ok", "degraded")
 
 
 class StatusTracker:
-    """`now_s` is the live clock. In a replay it stands still, so that nothing goes stale."""
+    """`now_s` is the live clock. In a replay it stands still, so that nothing goes stale.
 
-    def __init__(self, now_s: float) -> None:
-        self._started_s = now_s
+    The state is "starting" in place of "clear" until each sensor has scored for `settle_s`.
+    """
+
+    def __init__(self, now_s: float, settle_s: float = 0.0) -> None:
+        self._started_s, self._settle_s = now_s, settle_s
         self._health: dict[str, Health] = {}
         self._due_s: dict[str, float] = {}
-        self._scoring: set[str] = set()
+        self._scoring_since_s: dict[str, float] = {}
         self._origin: Origin = "live"
 
     def push(self, record: Window | Health | ChainState, now_s: float) -> None:
         sensor = record.sensor
         if isinstance(record, Window):
-            self._scoring.add(sensor)
+            if sensor not in self._scoring_since_s or now_s > self._due_s[sensor]:
+                self._scoring_since_s[sensor] = now_s
             self._due_s[sensor] = now_s + max(SILENT_FOR_S, 2 * (record.end_s - record.start_s))
             self._origin = max(self._origin, record.origin)
         elif isinstance(record, ChainState):
@@ -30,7 +36,7 @@ class StatusTracker:
             self._health[sensor] = record
             is_new = before is None or before.state == "down"
             if before and before.state == "down":
-                self._scoring.discard(sensor)
+                self._scoring_since_s.pop(sensor, None)
             if is_new and (sensor in SENSORS or sensor in self._due_s):
                 self._due_s[sensor] = now_s + SILENT_FOR_S
 
@@ -45,6 +51,9 @@ class StatusTracker:
             state = "drone"
         elif states.intersection(_LISTENING):
             state = "clear" if "ok" in states and "down" not in states else "partly_deaf"
+            latest_s = max(self._scoring_since_s.get(sensor, now_s) for sensor in self._due_s)
+            if state == "clear" and now_s - latest_s < self._settle_s:
+                state = "starting"
         elif "starting" in states or (not states and now_s - self._started_s < SILENT_FOR_S):
             state = "starting"
         return Status(time_s, state, parts, event, origin=self._origin)
@@ -54,6 +63,6 @@ class StatusTracker:
         if name in self._due_s and health.state != "down":
             if now_s > self._due_s[name]:
                 return SensorStatus("down", "no scores are arriving")
-            if name not in self._scoring:
+            if name not in self._scoring_since_s:
                 return SensorStatus("starting", health.detail)
         return SensorStatus(health.state, health.detail)

@@ -6,11 +6,12 @@ Both depend only on what the log holds, and not on the order in which it came.
 import cmath
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice, product
 
-from ..place import Plane
+from ..place import Plane, distance_m
+from ..records import are_twin_serials
 from .locate import Fix, can_meet, cross
 
 SAME_DRONE_M, SAME_DRONE_S = 1000.0, 15.0
@@ -35,6 +36,8 @@ class StationEvent:
     position_deg: tuple[float, float] | None
     serials: frozenset[str]
     has_bearings: bool
+    claimed_deg: tuple[float | None, float | None]
+    """Where its first drone last said that it was."""
 
 
 def group(
@@ -67,7 +70,6 @@ def _near_pairs(events: Sequence[StationEvent]) -> Iterator[tuple[float, str, st
     earlier: list[StationEvent] = []
     for ours in sorted(events, key=lambda event: (event.start_utc, event.id)):
         earlier = [theirs for theirs in earlier if ours.start_utc - theirs.last_utc <= RESTART_S]
-        plane = ours.position_deg and Plane(*ours.position_deg)
         for theirs in earlier:
             is_own = ours.station == theirs.station
             if (ours.replay, ours.simulated) != (theirs.replay, theirs.simulated):
@@ -80,18 +82,25 @@ def _near_pairs(events: Sequence[StationEvent]) -> Iterator[tuple[float, str, st
             apart_m = SAME_DRONE_M
             if ours.serials & theirs.serials:
                 apart_m = -1.0
-            elif plane and theirs.position_deg:
-                apart_m = math.hypot(*plane.metres(*theirs.position_deg))
+            elif ours.position_deg and theirs.position_deg:
+                apart_m = distance_m(ours.position_deg, theirs.position_deg)
+            if _are_twins(ours.serials, theirs.serials):
+                apart_m = min(apart_m, distance_m(ours.claimed_deg, theirs.claimed_deg))
             if apart_m <= SAME_DRONE_M:
                 yield apart_m, theirs.id, ours.id
         earlier.append(ours)
+
+
+def _are_twins(ours: Set[str], theirs: Set[str]) -> bool:
+    """Whether each side may know only one of a DJI drone's two serial numbers."""
+    return len(ours) == len(theirs) == 1 and are_twin_serials(*ours, *theirs)
 
 
 def _are_two_drones(
     ours: list[StationEvent], theirs: list[StationEvent], bearings_of: Callable[[str], Bearings]
 ) -> bool:
     our_serials, their_serials = ({s for e in side for s in e.serials} for side in (ours, theirs))
-    if our_serials and their_serials:
+    if our_serials and their_serials and not _are_twins(our_serials, their_serials):
         return our_serials.isdisjoint(their_serials)
     pointing = (
         islice((event for event in side if event.has_bearings), _COMPARED_EVENTS)

@@ -209,6 +209,8 @@ class HubLog(LogReader):
         select = """SELECT events.id, station, run, events.start_utc, replay, simulated,
             max(events.start_utc, coalesce(end_utc, last_utc)) AS last_utc, latitude_deg,
             longitude_deg, details ->> 'serials' AS serials,
+            details ->> '$.drones[0].sighting.latitude_deg' AS claimed_latitude_deg,
+            details ->> '$.drones[0].sighting.longitude_deg' AS claimed_longitude_deg,
             EXISTS (SELECT 1 FROM bearings WHERE event = events.id) AS has_bearings
             FROM events JOIN runs ON run = key"""
         rows = self._execute(f"{select} WHERE events.id = ?", (event_id,)).fetchall()
@@ -281,5 +283,6 @@ class HubLog(LogReader):
 def _station_event(row: sqlite3.Row) -> StationEvent:
     fields = dict(row)
     position_deg = fields.pop("latitude_deg"), fields.pop("longitude_deg")
+    fields["claimed_deg"] = fields.pop("claimed_latitude_deg"), fields.pop("claimed_longitude_deg")
     fields["serials"] = frozenset(json.loads(row["serials"] or "[]"))
     return StationEvent(**fields, position_deg=None if None in position_deg else position_deg)

@@ -7,16 +7,16 @@ from collections.abc import Iterable
 
 from ..alerts.announcer import STATUS_EVERY_S
 from ..decision.drones import EARSHOT_M
-from ..place import Plane
+from ..decision.status import SETTLE_S
+from ..place import distance_m
 from ..records import Event, Status, replace
 from ..sensors import SENSORS
+from ..store.listening import Trust, TrustedSpan, continued
 from ..store.sync import RunCopy
 from ..web.feed import Direction, Outages, StationState
 from .wire import BearingMessage, StatusMessage
 
 LOST_AFTER_S = 3 * STATUS_EVERY_S
-SETTLE_S = 8.0
-"""A station that starts under a drone says "clear" until it has heard enough to alarm."""
 ALARM_HOLD_S = 3.0
 """A station that is stopped under a drone ends its event just before it says goodbye."""
 _CLASH_S = 60.0
@@ -37,7 +37,7 @@ class Presence:
         self._alarm, self._is_retained, self._clock_error_s = last, True, 0.0
         self._earlier_runs: deque[str] = deque(maxlen=8)
         self._outages = Outages()
-        self._spans: dict[str, tuple[float, float, str]] = {}
+        self._spans: dict[str, TrustedSpan] = {}
         self._direction: Direction | None = None
 
     def take_status(self, message: StatusMessage, copy: RunCopy, *, retained: bool) -> None:
@@ -73,7 +73,8 @@ class Presence:
         self.is_offline &= retained
         if status.state == "drone":
             self._alarm, self.alarm_s = self.last, self._heard_s
-        if status.state not in ("starting", "deaf"):
+        # A station of release 0.1.0 does not wait to settle before it says "clear".
+        if _listening(status):
             self._listening_s = min(self._listening_s, now_s)
         if not retained:
             self._add_listening(status, copy)
@@ -91,15 +92,12 @@ class Presence:
         self.alarm_s = self._heard_s
 
     def _is_borne_out_by(self, other: "Presence") -> bool:
-        status, here, there = other.last.status, self.last.place, other.last.place
+        status, places = other.last.status, (self.last.place, other.last.place)
         if other is self or not (status and (status.possible or status.state == "drone")):
             return False
         if other.is_offline or self._heard_s - other._heard_s > STATUS_EVERY_S + 2:
             return False
-        if here.latitude_deg is None or there.latitude_deg is None:
-            return False
-        plane = Plane(here.latitude_deg, here.longitude_deg or 0.0)
-        apart_m = math.hypot(*plane.metres(there.latitude_deg, there.longitude_deg or 0.0))
+        apart_m = distance_m(*((place.latitude_deg, place.longitude_deg) for place in places))
         return apart_m <= EARSHOT_M and self.last.simulated == other.last.simulated
 
     def take_bearing(self, message: BearingMessage) -> None:
@@ -129,13 +127,14 @@ class Presence:
         return replace(last, direction=self._direction if is_pointing else None)
 
     def _add_listening(self, status: Status, copy: RunCopy) -> None:
-        now_utc, before, self._spans = copy.last_utc, self._spans, {}
-        for name, sensor in status.sensors.items():
-            if name in SENSORS and sensor.state in ("ok", "degraded"):
-                start_utc, end_utc, state = before.get(name, (now_utc, now_utc, sensor.state))
-                if not 0 <= now_utc - end_utc < LOST_AFTER_S:
-                    start_utc = now_utc
-                elif state != sensor.state:
-                    start_utc = end_utc
-                self._spans[name] = (start_utc, now_utc, sensor.state)
-                copy.listening.append((name, start_utc, now_utc, sensor.state))
+        now_utc, before = copy.last_utc, self._spans
+        self._spans = {
+            name: continued(before.get(name), (now_utc, now_utc, state), LOST_AFTER_S)
+            for name, state in _listening(status).items()
+        }
+        copy.listening += [(name, *span) for name, span in self._spans.items()]
+
+
+def _listening(status: Status) -> dict[str, Trust]:
+    states = {name: part.state for name, part in status.sensors.items() if name in SENSORS}
+    return {name: state for name, state in states.items() if state in ("ok", "degraded")}

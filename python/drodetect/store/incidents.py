@@ -7,16 +7,21 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
 import msgspec
 
 from ..errors import InputError
-from ..records import Drone, replace
+from ..place import distance_m
+from ..records import Drone, are_twin_serials, replace
 from .log_reader import LogReader, Row
 
 _LONGEST_TRACK = 1000
+_MOST_COMPARED = 100
+_TWINS_WITHIN_M = 300.0
+"""Two stations may have last heard a drone 10 s apart."""
 _MEMBERS = "events LEFT JOIN incidents ON event = events.id"
 _INCIDENT = "coalesce(incident, events.id)"
 _LISTS = ("sensors", "serials", "link_families")
@@ -32,12 +37,13 @@ class Search(msgspec.Struct):
     """Any part of one."""
 
 
-@dataclass
+@dataclass(eq=False)
 class KnownDrone:
     """One drone, with the run and the track by which each station knows it."""
 
     drone: Drone
-    tracks: set[tuple[str, int]]
+    tracks: set[tuple[str, int]] = field(default_factory=set)
+    serials: set[str | None] = field(default_factory=set)
 
 
 def find_incidents(log: LogReader, search: Search, count: int) -> tuple[list[Row], int, int]:
@@ -119,14 +125,18 @@ def unanswered(log: LogReader, since_utc: float, open_ids: Iterable[str]) -> lis
 
 
 def drones_of(events: Iterable[Row]) -> list[KnownDrone]:
-    return distinct_drones(
-        (event["run_id"], msgspec.convert(event.get("drones", ()), list[Drone]))
-        for event in sorted(events, key=lambda event: event["end_utc"] or math.inf)
-    )
+    """Of one incident, whose stations may have heard the last of a drone far apart."""
+    in_order = sorted(events, key=lambda event: event["end_utc"] or math.inf)
+    by_run = ((e["run_id"], msgspec.convert(e.get("drones", ()), list[Drone])) for e in in_order)
+    return distinct_drones(by_run, math.inf)
 
 
-def distinct_drones(by_run: Iterable[tuple[str, Sequence[Drone]]]) -> list[KnownDrone]:
-    """Joins what stations say of one serial number. It is harmless only if they all say so."""
+def distinct_drones(
+    by_run: Iterable[tuple[str, Sequence[Drone]]], twins_within_m: float = _TWINS_WITHIN_M
+) -> list[KnownDrone]:
+    """Joins what stations say of one serial number, or of a DJI drone's two. It is harmless only
+    if they all say so.
+    """
     known: dict[object, KnownDrone] = {}
     for run_id, drones in by_run:
         claims: Counter[str | None] = Counter()  # Two drones may give one serial number.
@@ -134,7 +144,12 @@ def distinct_drones(by_run: Iterable[tuple[str, Sequence[Drone]]]) -> list[Known
             serial = drone.sighting.serial
             claims[serial] += 1
             key = (serial, claims[serial]) if serial else (None, run_id, drone.track)
-            entry = known.setdefault(key, KnownDrone(drone, set()))
+            if key not in known:
+                latest = islice(reversed(known.values()), _MOST_COMPARED)
+                twins = (k for k in latest if _is_twin(k, run_id, drone, twins_within_m))
+                known[key] = next(twins, KnownDrone(drone))
+            entry = known[key]
+            entry.serials.add(serial)
             entry.tracks.add((run_id, drone.track))
             entry.drone = replace(
                 drone,
@@ -142,7 +157,18 @@ def distinct_drones(by_run: Iterable[tuple[str, Sequence[Drone]]]) -> list[Known
                 distant=drone.distant and entry.drone.distant,
                 borne_out_by=tuple(sorted({*drone.borne_out_by, *entry.drone.borne_out_by})),
             )
-    return list(known.values())
+    return list(dict.fromkeys(known.values()))
+
+
+def _is_twin(known: KnownDrone, run_id: str, drone: Drone, within_m: float) -> bool:
+    """A station that hears both serial numbers has judged for itself."""
+    pair = known.drone.sighting, drone.sighting
+    return (
+        len(known.serials) == 1
+        and are_twin_serials(*(seen.serial for seen in pair))
+        and all(run_id != other for other, _ in known.tracks)
+        and distance_m(*((seen.latitude_deg, seen.longitude_deg) for seen in pair)) <= within_m
+    )
 
 
 def claimed_track(

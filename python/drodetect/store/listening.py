@@ -3,12 +3,15 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ..records import FUSED
 from ..sensors import SENSORS
 from .log_reader import LogReader
 
 Span = tuple[float, float]
+Trust = Literal["ok", "degraded"]
+TrustedSpan = tuple[float, float, Trust]
 
 
 @dataclass
@@ -31,6 +34,14 @@ class Listening:
         """When it was not listening."""
         edges = [since_utc, *(edge for span in self.spans for edge in span), until_utc]
         return [gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]]
+
+
+def continued(latest: TrustedSpan | None, span: TrustedSpan, seamless_s: float) -> TrustedSpan:
+    """`span` as it is to be stored. If it follows on from `latest`, it joins or replaces that."""
+    start_utc, end_utc, state = span
+    if latest and start_utc - seamless_s <= latest[1] <= end_utc:
+        start_utc = latest[0] if state == latest[2] else latest[1]
+    return start_utc, end_utc, state
 
 
 def merged(spans: list[Span]) -> list[Span]:

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from ..place import Place, compass_bearing_deg
 from ..records import FUSED, Event, Health, Sighting, decode, from_json
+from .listening import Trust
 from .log_reader import LogReader, Remark, Row, Utc
 
 MAX_FILE_BYTES = 8_000_000
@@ -57,7 +58,7 @@ class RunCopy(Struct):
     bearings: list[tuple[int, Utc, Degrees, Confidence]] = []
     sightings: list[tuple[Utc, Sighting]] = []
     health: list[tuple[Utc, Health]] = []
-    listening: list[tuple[Name, Utc, Utc, Literal["ok", "degraded"]]] = []
+    listening: list[tuple[Name, Utc, Utc, Trust]] = []
 
 
 class FileCopy(Struct):

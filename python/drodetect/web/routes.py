@@ -206,7 +206,8 @@ def _tracks(log: LogReader, request: Request, feed: Feed) -> Row:
     since_utc = min(starts_utc, default=time.time() - _TRAIL_S)
     until_utc = math.inf if is_live or not events else max(e["end_utc"] for e in events) + _AROUND_S
     flying = {track for known in drones for track in known.tracks}
-    drones += [known for known in incidents.drones_of(events) if not known.tracks & flying]
+    logged = (known for incident in shown for known in incidents.drones_of(incident["events"]))
+    drones += [known for known in logged if not known.tracks & flying]
     return {
         "is_live": is_live,
         "incidents": [

@@ -33,7 +33,7 @@ function explainStation({ state, status, name, heard_utc: heardUtc, zero_utc: ze
     case "clear": return now.drones.length ? "The drones that identify themselves call for no alarm." : nothing;
     case "partly_deaf": case "fault": return [...trouble, problem && `${capital(problem)}.`, nothing].filter(Boolean).join(" ");
     case "deaf": return "No sensor is listening. A drone would not be noticed.";
-    case "starting": return "Waiting for the first scores.";
+    case "starting": return "A sensor has not yet listened for long enough to rule a drone out.";
     case "finished": return "This is a recording, not the present. Its events are below.";
     case "name_clash": return `Two stations are called ${name}, and keep disconnecting each other.`;
     default: return `Nothing has been heard from the station since ${dateText(heardUtc)}. A drone would not be shown.`;
