@@ -2,6 +2,7 @@
 and what the page costs a live station."""
 
 import argparse
+import math
 import os
 import resource
 import sqlite3
@@ -50,7 +51,7 @@ def write_month(path: Path, days: int) -> None:
     """An hour of windows, repeated, with an event every ten minutes."""
     length_s, rng = days * 24 * HOUR_S, np.random.default_rng(0)
     run = Run(start_utc=time.time() - length_s)
-    with Log(path, max_age_days=None, max_bytes=None) as log:
+    with Log(path, max_age_days=math.inf, max_bytes=math.inf) as log:
         began_s = time.process_time()
         for half_s in range(1, 2 * HOUR_S + 1):
             for sensor in ("audio", "rf", "fused")[:: 1 if half_s % 2 else 2]:

@@ -65,7 +65,8 @@ def test_settings_wire_every_output_and_all_agree_on_the_event(
     inputs = {"audio": Input.of_sound(microphone, RATE, model), "rf": Input.of_iq(radio, 8e6)}
     flowgraph = DetectorFlowgraph(inputs, live=False)
     with Log(log) as writer, ExitStack() as stack:
-        url = add_outputs(flowgraph, settings, settings.station.new_run(), writer, stack)
+        run = drodetect.Run(station=settings.station.name, place=settings.station.place)
+        url = add_outputs(flowgraph, settings, run, writer, stack)
         drodetect.run(flowgraph)
 
     wait_for(lambda: len(client.on("/alert")) == 2)

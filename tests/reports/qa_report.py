@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import json
+import math
 import time
 
 import pytest
@@ -27,7 +28,7 @@ def log_path(tmp_path_factory):
     """Four hours: the microphone is deaf in the second, and the radio is never there."""
     folder = tmp_path_factory.mktemp("station")
     run = Run(station=HOSTILE, start_utc=START_UTC)
-    with Log(folder / "log", max_age_days=None) as log:
+    with Log(folder / "log", max_age_days=math.inf) as log:
         log.write(run, Health("rf", "down", HOSTILE))
         for hour, state in enumerate(["ok", "down", "ok", "degraded"]):
             log.write(run, Health("audio", state, "", hour * 3600))

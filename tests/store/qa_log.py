@@ -1,3 +1,4 @@
+import math
 import shutil
 import signal
 import sqlite3
@@ -130,7 +131,7 @@ def test_a_step_of_the_wall_clock_is_followed_and_erases_nothing(path, monkeypat
 
 def test_the_age_limit_spares_a_fresh_replay_of_an_old_recording(path):
     live, replay = Run(start_utc=time.time() - 10 * DAY_S), Run("old", start_utc=1e9, replay=True)
-    with Log(path, max_age_days=None) as log:
+    with Log(path, max_age_days=math.inf) as log:
         log.write(replay, alarm(end_s=3.0))
         for day in range(10):
             log.write(live, window(day * DAY_S + 1.0))

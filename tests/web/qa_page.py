@@ -1,6 +1,7 @@
 """A station's page in Chromium, live and from a log."""
 
 import json
+import math
 import signal
 import subprocess
 import sys
@@ -69,7 +70,7 @@ def station(tmp_path, monkeypatch):
     run = Run(station=HOSTILE.replace("+", ""), place=Place(heading_deg=90))
     feed = LiveFeed(run)
     with (
-        Log(tmp_path / "log", max_age_days=None) as log,
+        Log(tmp_path / "log", max_age_days=math.inf) as log,
         closing(Script(partial(log.write, run), feed.push)) as script,
     ):
         address = PageAddress(port=0, token=TOKEN)

@@ -4,6 +4,7 @@ import os
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -28,19 +29,7 @@ class Address:
         return f"{self.scheme}://{host}:{self.port}"
 
 
-def broker_address(url: str) -> Address:
-    return _parse(url, {"mqtt": 1883, "mqtts": 8883}, "MQTT")
-
-
-def cot_address(url: str) -> Address:
-    return _parse(url, {"udp": 6969, "tcp": 8087, "tls": 8089}, "Cursor-on-Target")
-
-
-def webhook_address(url: str) -> Address:
-    return _parse(url, {"http": 80, "https": 443}, "webhook")
-
-
-def _parse(url: str, default_ports: Mapping[str, int], what: str) -> Address:
+def _parse(what: str, default_ports: Mapping[str, int], url: str) -> Address:
     """`default_ports` names the schemes that are allowed."""
     forms = " or ".join(f"{scheme}://HOST:PORT" for scheme in default_ports)
     refusal = InputError(f"{what}: the address must look like {forms}")
@@ -59,6 +48,11 @@ def _parse(url: str, default_ports: Mapping[str, int], what: str) -> Address:
         parts.password and unquote(parts.password),
         parts.path + (f"?{parts.query}" if parts.query else ""),
     )
+
+
+broker_address = partial(_parse, "MQTT", {"mqtt": 1883, "mqtts": 8883})
+cot_address = partial(_parse, "Cursor-on-Target", {"udp": 6969, "tcp": 8087, "tls": 8089})
+webhook_address = partial(_parse, "webhook", {"http": 80, "https": 443})
 
 
 class _NamingContext(ssl.SSLContext):

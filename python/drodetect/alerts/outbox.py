@@ -53,7 +53,6 @@ class Outbox(ABC):
         self.has_delivered = False
         receiver = hashlib.sha256(f"{name}{secret}".encode()).hexdigest()[:12]
         self.backlog = Backlog(receiver, log_path)
-        self._dropped = 0
         self._perishable: dict[str, deque[Message]] = {
             "status": deque(maxlen=1),
             "bearing": deque(maxlen=200),
@@ -88,7 +87,7 @@ class Outbox(ABC):
     @property
     def lost(self) -> int:
         """Alerts that the receiver refused for good, or that a full backlog pushed out."""
-        return self._dropped + self.backlog.dropped
+        return self.backlog.dropped
 
     def start(self) -> None:
         """Also after `close`: a flowgraph may be stopped and started again."""
@@ -159,7 +158,7 @@ class Outbox(ABC):
                     self.has_delivered = True
                     self._note(None)
             except UnacceptableError as error:
-                self._dropped += 1
+                self.backlog.dropped += 1
                 self._note(f"{error}; that alert is dropped")
             except Exception as error:  # Whatever it is, this thread has to outlive it.
                 self._pause(error)

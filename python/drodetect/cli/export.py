@@ -1,5 +1,6 @@
 """drodetect export"""
 
+import gc
 import io
 import sys
 from contextlib import nullcontext
@@ -44,6 +45,7 @@ def command(
         if what == "windows":
             from ..reports.window_export import write_windows_csv, write_windows_json
 
+            gc.disable()  # Half a million rows, and no cycle among them.
             write_windows = write_windows_json if is_json else write_windows_csv
             write_windows(reader.window_columns(*span_utc), stream)
         elif is_json:

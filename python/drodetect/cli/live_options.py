@@ -25,7 +25,6 @@ _SETTING_OF_OPTION = {
     "mqtt": "mqtt.url",
     "port": "page.port",
 }
-_FILE_OPTIONS = ("array", "audio_model", "rf_model", "rf_site", "log")
 
 
 device_options = together(
@@ -46,12 +45,6 @@ packets_option = click.option(
 
 def settings_of(config: Path | None, options: dict[str, Any]) -> "Settings":
     """The file's settings, with the command line's on top."""
-    from ..station.settings import KEYWORDS, load_settings
+    from ..station.settings import load_settings
 
-    overrides = {}
-    for option, value in options.items():
-        is_file = option in _FILE_OPTIONS and value not in (None, *KEYWORDS)
-        if option == "packets":
-            is_file = "/" in (value or "")
-        overrides[_SETTING_OF_OPTION[option]] = str(Path(value).absolute()) if is_file else value
-    return load_settings(config, overrides)
+    return load_settings(config, {_SETTING_OF_OPTION[name]: options[name] for name in options})

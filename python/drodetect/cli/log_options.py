@@ -41,6 +41,9 @@ def read_utc(_context: click.Context, _option: click.Parameter, text: str | None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
+log_option = click.option(
+    "--log", type=FILE, default=default_log_path, metavar="FILE", help="[the default one]"
+)
 log_and_period = together(
     click.argument("log", type=FILE, default=default_log_path),
     click.option(

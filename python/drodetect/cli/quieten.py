@@ -5,15 +5,12 @@ from pathlib import Path
 import click
 
 from ..files import require_content
-from ..store.log_file import default_log_path
-from .options import FILE
+from .log_options import log_option
 
 
 @click.command("quieten")
 @click.argument("events", metavar="[EVENT]...", nargs=-1)
-@click.option(
-    "--log", type=FILE, default=default_log_path, metavar="FILE", help="[the default one]"
-)
+@log_option
 @click.option("--undo", is_flag=True, help="Let these sounds alarm again.")
 @click.option("--audio-model", default="", metavar="FILE", help="The station's, if it has its own.")
 def command(events: tuple[str, ...], log: Path, undo: bool, audio_model: str) -> None:

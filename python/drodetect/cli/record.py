@@ -41,13 +41,7 @@ def command(
     settings = settings_of(config, options | {"packets": "none"})
     # A sensor that was asked for by any setting must be there. Otherwise, take what is plugged in.
     required = {sensor for sensor in SENSORS if settings.of(sensor).model_fields_set}
+    inputs = open_together(find_inputs(settings), required, stop, say)
     record(
-        folder,
-        open_together(find_inputs(settings), required, stop, say),
-        stop,
-        say,
-        seconds=seconds,
-        features_only=features,
-        label=label,
-        note=note,
+        folder, inputs, stop, say, seconds=seconds, features_only=features, label=label, note=note
     )

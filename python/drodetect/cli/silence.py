@@ -5,16 +5,14 @@ from pathlib import Path
 import click
 
 from ..errors import InputError
-from ..store.log_file import default_log_path
 from ..store.log_reader import LogReader
 from ..store.run import iso_utc
-from .log_options import duration_s
-from .options import FILE
+from .log_options import duration_s, log_option
 
 
 @click.command("silence")
 @click.argument("duration", required=False)
-@click.option("--log", type=FILE, default=default_log_path, metavar="FILE")
+@log_option
 @click.option("--reason", default="", help="Kept in the log, and shown in reports.")
 def command(duration: str | None, log: Path, reason: str) -> None:
     """Hold back a station's alerts for DURATION, such as 30m or 2h. Logging goes on.

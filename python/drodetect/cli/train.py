@@ -54,10 +54,8 @@ def command(**options: Any) -> None:
     """Train a model on DATA: a CSV manifest, folders named by class, or recording folders."""
     from ..learning.train import train
 
-    recipe, heeded = (
-        options["recipe"],
-        {"data", "recipe", "out", "only", "without", "same_recording"},
-    )
+    recipe = options["recipe"]
+    heeded = {"data", "recipe", "out", "only", "without", "same_recording"}
     if recipe == "fusion":
         heeded |= _FUSION_OPTIONS
     else:

@@ -43,14 +43,14 @@ class CatchUp:
         now_s, now_utc, log = time.monotonic(), time.time(), self._log
         since_utc, self._remarks_utc = self._remarks_utc, now_utc - _COMMIT_S
         sql = "SELECT DISTINCT station FROM remarks WHERE time_utc BETWEEN :since AND :until"
-        for row in list(log.query(sql, since=since_utc, until=self._remarks_utc)):
+        for row in log.query(sql, since=since_utc, until=self._remarks_utc):
             self.hurry(row["station"])
         for name, alarm_s in alarms_s.items():
             asked = self._asked.get(name, _Asked())
             every_s = ASK_BUSY_S if now_s - alarm_s < _BUSY_FOR_S else ASK_IDLE_S
             if now_s - asked.monotonic_s < (ASK_AGAIN_S if asked.unanswered_id else every_s):
                 continue
-            for row in list(log.query("SELECT * FROM stations WHERE name = :name", name=name)):
+            for row in log.query("SELECT * FROM stations WHERE name = :name", name=name):
                 remarks = log.remarks(name, row["remarks_since_utc"] - _COMMIT_S)
                 id_ = os.urandom(6).hex()
                 self._asked[name] = _Asked(now_s, now_utc, id_)

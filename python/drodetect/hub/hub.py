@@ -28,7 +28,7 @@ from ..errors import DrodetectError, InputError
 from ..reports.lines import printable
 from ..store.run import check_station_name
 from ..store.sync import MAX_FILE_BYTES, Reply, Request, RunCopy
-from ..web.feed import Outage, Snapshot, StationState, logged_stations
+from ..web.feed import Outage, Snapshot, StationState, down_since, logged_stations
 from . import wire
 from .catch_up import CatchUp
 from .hub_log import HubLog
@@ -56,7 +56,7 @@ class Hub:
         self._catch_up = CatchUp(self._log, self._send)
         self._connected_s = math.inf
         self._dropped, self._last_dropped = 0, ""
-        self._outages: dict[str, Outage] = {}
+        self._down_since_utc: dict[str, float] = {}
         self._log_problem: str | None = None
         self._lock, self._closing = threading.RLock(), threading.Event()
         self._writer = threading.Thread(target=self._write, name="hub", daemon=True)
@@ -80,15 +80,19 @@ class Hub:
 
     def snapshot(self, _after_column: int = 0) -> Snapshot:
         broker = self._broker
-        problems = {"broker": broker.problem and f"{broker.address}: {broker.problem}"}
+        problems = {
+            "broker": broker.problem and f"{broker.address}: {broker.problem}",
+            "log": self._log_problem,
+        }
         with self._lock:
-            for part, problem in (problems | {"log": self._log_problem}).items():
-                since_utc = self._outages.pop(part, Outage("", time.time())).since_utc
-                self._outages |= {part: Outage(problem, since_utc)} if problem else {}
+            down = {part: problem for part, problem in problems.items() if problem}
+            self._down_since_utc = down_since(down, self._down_since_utc)
             return Snapshot(
                 self._states(),
                 broker=str(broker.address),
-                outages=dict(self._outages),
+                outages={
+                    part: Outage(down[part], utc) for part, utc in self._down_since_utc.items()
+                },
                 dropped=self._dropped,
                 last_dropped=self._last_dropped,
             )
@@ -212,7 +216,12 @@ class Hub:
                 for name, job in jobs:
                     try:
                         job()
-                    except (ValueError, OverflowError, sqlite3.IntegrityError) as error:
+                    except (
+                        ValueError,
+                        LookupError,
+                        OverflowError,
+                        sqlite3.IntegrityError,
+                    ) as error:
                         self._drop(name, error)
                 if is_beat:
                     with self._lock:

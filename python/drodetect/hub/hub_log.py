@@ -15,12 +15,12 @@ from ..records import Event, Status, encode
 from ..store.ageing import EventAges, advance_ages, note_age
 from ..store.evidence_store import prune_evidence
 from ..store.log_file import open_log
-from ..store.log_limits import forget_pilots, release_space, trim_to_age, trim_to_size
+from ..store.log_limits import trim_step
 from ..store.log_reader import LogReader
 from ..store.sync import EventCopy, FileCopy, Reply, RunCopy
 from .grouping import RESTART_S, Bearings, StationEvent, group, position
 
-MAX_AGE_S, MAX_EVIDENCE_AGE_S, MAX_BYTES = 90 * 86_400, 30 * 86_400, 2_000_000_000
+MAX_AGE_DAYS, MAX_EVIDENCE_AGE_DAYS, MAX_BYTES = 90, 30, 2_000_000_000
 _LEAST_CONFIDENCE = 0.2
 _COMPARED_S = 120
 _END_IS_LOST_S = 30.0
@@ -70,7 +70,7 @@ class HubLog(LogReader):
                 (station, key, time.time() - 86_400),
             )
         for event in copy.events:
-            self._add_event(key, f"{copy.id}-{event.event.number}", event)
+            self._add_event(key, copy.id, event)
         for number, utc, bearing_deg, confidence in copy.bearings:
             row = (f"{copy.id}-{number}", round(round(utc, 3), 1), bearing_deg, confidence)
             if self._execute("INSERT OR IGNORE INTO bearings VALUES (?, ?, ?, ?)", row).rowcount:
@@ -108,20 +108,17 @@ class HubLog(LogReader):
         """The hub's own event, for weak signs that another station bears out. It is stored as
         ended each time, so that a hub that is killed does not leave it open.
         """
-        for run in self._execute(
-            "SELECT key, start_utc FROM runs WHERE id = ?", (copy.id,)
-        ).fetchall():
-            start_s, end_s = since_utc - run["start_utc"], copy.last_utc - run["start_utc"]
-            event = Event(int(since_utc), start_s, start_s, end_s, (), 0.0)
-            times_utc = (since_utc, since_utc, copy.last_utc)
-            self._add_event(run["key"], f"{copy.id}-{event.number}", EventCopy(event, *times_utc))
+        run = self.run(copy.id)
+        start_s, end_s = since_utc - run["start_utc"], copy.last_utc - run["start_utc"]
+        event = Event(int(since_utc), start_s, start_s, end_s, (), 0.0)
+        self._add_event(run["key"], copy.id, EventCopy(event, since_utc, since_utc, copy.last_utc))
 
     def add_reply(self, station: str, reply: Reply, asked_utc: float) -> None:
         for copy in reply.runs:
             self.add_run(station, copy)
         for remark in reply.remarks:
             if remark.station == station:
-                self.add_remarks([remark])
+                self.add_remark(remark)
                 self._note_change(remark.subject)
         for file in reply.files:
             self._add_file(station, file)
@@ -149,12 +146,13 @@ class HubLog(LogReader):
         """Outside a transaction. True if there is more to do."""
         log = self._connection
         advance_ages(log)
-        if trim_to_age(log, MAX_AGE_S) or trim_to_size(log, MAX_BYTES):
+        if trim_step(log, MAX_AGE_DAYS, MAX_BYTES, MAX_EVIDENCE_AGE_DAYS):
             return True
-        forget_pilots(log, MAX_EVIDENCE_AGE_S)
         if self._evidence.exists():
-            prune_evidence(self._evidence, EventAges(log).of, MAX_EVIDENCE_AGE_S, MAX_BYTES)
-        return release_space(log)
+            prune_evidence(
+                self._evidence, EventAges(log).of, MAX_EVIDENCE_AGE_DAYS * 86_400, MAX_BYTES
+            )
+        return False
 
     def regroup(self) -> None:
         """Work out afresh the incidents around each event that has changed."""
@@ -170,9 +168,9 @@ class HubLog(LogReader):
     def _note_change(self, event_id: str, bearing_utc: float = math.inf) -> None:
         self._changed_utc[event_id] = min(bearing_utc, self._changed_utc.get(event_id, math.inf))
 
-    def _add_event(self, run_key: int, event_id: str, copy: EventCopy) -> None:
+    def _add_event(self, run_key: int, run_id: str, copy: EventCopy) -> None:
         """Word of an open event that comes late does not undo its end."""
-        event = copy.event
+        event, event_id = copy.event, f"{run_id}-{copy.event.number}"
         details = event.details | ({"silenced": True} if copy.silenced else {})
         self._execute(
             """INSERT INTO events (id, run, number, start_s, alarm_s, end_s, start_utc, alarm_utc,

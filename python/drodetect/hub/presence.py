@@ -13,7 +13,7 @@ from ..records import Event, Status, replace
 from ..sensors import SENSORS
 from ..store.listening import Trust, TrustedSpan, continued
 from ..store.sync import RunCopy
-from ..web.feed import Direction, Outages, StationState
+from ..web.feed import Direction, StationState, down_parts, down_since
 from .wire import BearingMessage, StatusMessage
 
 LOST_AFTER_S = 3 * STATUS_EVERY_S
@@ -36,7 +36,6 @@ class Presence:
         self._listening_s, self._clash_utc = math.inf, 0.0
         self._alarm, self._is_retained, self._clock_error_s = last, True, 0.0
         self._earlier_runs: deque[str] = deque(maxlen=8)
-        self._outages = Outages()
         self._spans: dict[str, TrustedSpan] = {}
         self._direction: Direction | None = None
 
@@ -65,7 +64,7 @@ class Presence:
             silenced=message.silenced,
             heard_utc=min(copy.last_utc, time.time()),
             zero_utc=copy.events[0].start_utc - status.event.start_s if status.event else 0.0,
-            down_since_utc=self._outages.update(status),
+            down_since_utc=down_since(down_parts(status), self.last.down_since_utc),
         )
         # The broker keeps a dead station's last word, so that is as old as it says.
         self._heard_s = now_s - abs(age_s) * retained

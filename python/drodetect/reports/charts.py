@@ -54,8 +54,7 @@ def _height(margin: float) -> float:
 
 def event_chart(log: LogReader, event: Row) -> str:
     """Each sensor's score around an event, against its threshold."""
-    start_utc = event["start_utc"]
-    (run,) = log.query("SELECT key, last_utc FROM runs WHERE id = :id", id=event["run_id"])
+    start_utc, run = event["start_utc"], log.run(event["run_id"])
     end_utc = min(event["end_utc"] or max(run["last_utc"], start_utc), start_utc + _LONGEST_EVENT_S)
     since_utc, length_s = start_utc - _AROUND_EVENT_S, end_utc - start_utc + 2 * _AROUND_EVENT_S
     rows = log.query(

@@ -8,12 +8,11 @@ from typing import TextIO
 
 import msgspec
 
-from ..records import Drone, Sighting
-from ..store.log_reader import Row
+from ..records import FUSED, Drone, Sighting
+from ..store.log_reader import SOURCE_FIELDS, Row
 from ..store.run import iso_utc
 from .lines import drone_text
 
-SOURCE_FIELDS = ("station", "recording", "replay", "simulated")
 _BEARING = ("bearing_deg", "azimuth_deg", "azimuth_confidence")
 _SIGHTING = tuple(name for name in Sighting.__struct_fields__ if name not in ("track", "origin"))
 # New columns go last, so that a spreadsheet finds the old ones in their places.
@@ -70,7 +69,7 @@ def csv_cell(value: object) -> str:
         # A spreadsheet would run this as a formula; the apostrophe keeps it text.
         return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
     if isinstance(value, dict):
-        return csv_cell([model for sensor, model in value.items() if sensor != "fused"])
+        return csv_cell([model for sensor, model in value.items() if sensor != FUSED])
     if isinstance(value, list):
         return csv_cell("; ".join(map(str, value)))
     return "true" if value else "false"

@@ -93,7 +93,7 @@ def write_report(
         detailed=_with_evidence(log, detailed, with_audio),
         health=health[:_MOST_HEALTH_ROWS],
         health_is_cut=len(health) > _MOST_HEALTH_ROWS,
-        silences=list(log.query(silences, since=since_utc, until=until_utc)),
+        silences=log.query(silences, since=since_utc, until=until_utc),
     )
     out.writelines(pieces)
 

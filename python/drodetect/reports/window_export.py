@@ -4,19 +4,23 @@ import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import repeat
 from typing import Any, TextIO
 
 import msgspec
+from msgspec import Raw
 
 from ..place import compass_bearing_deg
 from ..records import probability_of
-from ..store.log_reader import Row
-from .export import COLUMNS, SOURCE_FIELDS, csv_line
+from ..store.log_reader import SOURCE_FIELDS, Row
+from .export import COLUMNS, csv_line
 
 Batch = tuple[Row, dict[str, Sequence[Any]]]
 """A run, and some of its windows as columns."""
+_NO_COMMA = b"\xff"  # Never a part of UTF-8.
+# These columns repeat a few values.
+_bearing_deg, _quoted = lru_cache(1024)(compass_bearing_deg), lru_cache(json.dumps)
 
 
 class _Link(msgspec.Struct, gc=False):
@@ -34,32 +38,32 @@ class _Details(msgspec.Struct, gc=False):
 def write_windows_csv(batches: Iterable[Batch], out: TextIO) -> None:
     out.write(csv_line(COLUMNS["windows"]))
     for run, windows in batches:
-        details = _details(windows)
-        numbers = _numbers(run, windows, details)
-        numbers.append(_as_repr([d.azimuth_deg for d in details]))
-        numbers.append(_as_repr([d.azimuth_confidence for d in details]))
-        # Rows of numbers in JSON are rows of CSV, but for their brackets.
-        table = msgspec.json.encode(list(zip(*numbers, strict=True))).decode()
+        details, source = _details(windows), tuple(run[name] for name in SOURCE_FIELDS)
+        confidences = [d.azimuth_confidence for d in details]
         families = [tuple([link.family for link in d.links]) if d.links else () for d in details]
-        line_end = partial(_line_end, tuple(run[name] for name in SOURCE_FIELDS))
-        rows = zip(
-            _iso_times(windows["end_utc"]),
-            _few(windows["sensor"], lambda sensor: csv_line([sensor]).removesuffix("\r\n")),
-            table[2:-2].replace("null", "").split("],["),
-            map(line_end, families, windows["model"]),
-            strict=True,
-        )
-        out.write("".join(map(",".join, rows)))
+        columns = [
+            _iso_times(windows["end_utc"], Raw),
+            map(_cell, windows["sensor"]),
+            *_numbers(windows),
+            map(_directions, [d.azimuth_deg for d in details], repeat(run["heading_deg"])),
+            map(_line_end, confidences, families, repeat(source), windows["model"]),
+        ]
+        cells: list[object] = [None] * (len(columns) * len(details))
+        for index, column in enumerate(columns):
+            cells[index :: len(columns)] = column
+        # A JSON list of numbers and raw text is CSV, but for the comma after each line's end.
+        out.write(msgspec.json.encode(cells)[1:-2].replace(_NO_COMMA + b",", b"").decode())
 
 
 def write_windows_json(batches: Iterable[Batch], out: TextIO) -> None:
     for run, windows in batches:
         source = json.dumps({name: run[name] for name in SOURCE_FIELDS})[1:-1]
-        numbers = _numbers(run, windows, _details(windows))
+        azimuths = [d.azimuth_deg for d in _details(windows)]
+        numbers = [*_numbers(windows), [*map(_bearing_deg, azimuths, repeat(run["heading_deg"]))]]
         rows = zip(
-            *(_few(windows[name], json.dumps) for name in ("sensor", "model")),
+            *(map(_quoted, windows[name]) for name in ("sensor", "model")),
             (d and f"{msgspec.json.format(d, indent=0)[1:-1]}, " for d in windows["details"]),
-            _iso_times(windows["end_utc"]),
+            _iso_times(windows["end_utc"], str),
             *(msgspec.json.encode(column).decode()[1:-1].split(",") for column in numbers),
             strict=True,
         )
@@ -73,9 +77,22 @@ def write_windows_json(batches: Iterable[Batch], out: TextIO) -> None:
         )  # fmt: skip
 
 
-@lru_cache(maxsize=1024)
-def _line_end(source: tuple[object, ...], families: tuple[str, ...], model: str) -> str:
-    return csv_line([list(families), *source, model])
+@lru_cache(1024)
+def _cell(value: str | float) -> Raw:
+    return Raw(csv_line([value]).removesuffix("\r\n"))
+
+
+@lru_cache(1024)
+def _directions(azimuth_deg: float | None, heading_deg: float | None) -> Raw:
+    line = csv_line([compass_bearing_deg(azimuth_deg, heading_deg), azimuth_deg])
+    return Raw(line.removesuffix("\r\n"))
+
+
+@lru_cache(8192)
+def _line_end(
+    confidence: float | None, families: tuple[str, ...], source: tuple[object, ...], model: str
+) -> Raw:
+    return Raw(csv_line([confidence, list(families), *source, model]).encode() + _NO_COMMA)
 
 
 def _details(windows: dict[str, Sequence[Any]]) -> list[_Details]:
@@ -83,33 +100,27 @@ def _details(windows: dict[str, Sequence[Any]]) -> list[_Details]:
     return msgspec.json.decode(f"[{texts}]", type=list[_Details])
 
 
-def _numbers(
-    run: Row, windows: dict[str, Sequence[Any]], details: list[_Details]
-) -> list[Sequence[Any]]:
-    """The columns from start_s to bearing_deg."""
-    scores, bearing = windows["score"], partial(compass_bearing_deg, heading_deg=run["heading_deg"])
+def _numbers(windows: dict[str, Sequence[Any]]) -> list[Sequence[Any]]:
+    """The columns from start_s to detected."""
     return [
-        *(_as_repr(windows[name]) for name in ("start_s", "end_s", "score", "threshold")),
-        _as_repr(list(map(probability_of, scores))),
-        list(map(operator.ge, scores, windows["threshold"])),
-        list(_few([d.azimuth_deg for d in details], bearing)),
+        *(_as_repr(windows[name]) for name in ("start_s", "end_s", "score")),
+        list(map(_cell, windows["threshold"])),
+        _as_repr(list(map(probability_of, windows["score"]))),
+        list(map(operator.ge, windows["score"], windows["threshold"])),
     ]
 
 
-def _as_repr(values: Sequence[float | None]) -> Sequence[Any]:
+def _as_repr(values: Sequence[float]) -> Sequence[Any]:
     """msgspec writes a float as `repr` does, ten times sooner, but for those with an exponent."""
-    sizes = list(map(abs, filter(None, values)))
-    if not sizes or (min(sizes) >= 1e-4 and max(sizes) < 1e16):
+    sizes = values if min(values) > 0 else [*map(abs, filter(None, values)), 1.0]
+    if min(sizes) >= 1e-4 and max(sizes) < 1e16:
         return values
-    return [v if not v or 1e-4 <= abs(v) < 1e16 else msgspec.Raw(repr(v)) for v in values]
+    return [v if not v or 1e-4 <= abs(v) < 1e16 else Raw(repr(v)) for v in values]
 
 
-def _iso_times(utc: Sequence[float]) -> list[str]:
+def _iso_times(utc: Sequence[float], kind: Callable[[str], Any]) -> Iterator[Any]:
     """As `iso_utc` writes them. msgspec gives six decimals, or none on a whole second."""
-    texts = msgspec.json.encode(list(map(datetime.fromtimestamp, utc, repeat(UTC)))).decode()
-    return [f"{text[:23]}Z" for text in texts[2:-1].replace('Z"', ".000").split(',"')]
-
-
-def _few(values: Sequence[Any], convert: Callable[[Any], Any]) -> Iterator[Any]:
-    """For a column that repeats a few values."""
-    return map({value: convert(value) for value in set(values)}.__getitem__, values)
+    times = set(utc)  # A sensor's window and the fused one end together.
+    listed = msgspec.json.encode(list(map(datetime.fromtimestamp, times, repeat(UTC)))).decode()
+    texts = [kind(f"{text[:23]}Z") for text in listed[2:-1].replace('Z"', ".000").split(',"')]
+    return map(dict(zip(times, texts, strict=True)).__getitem__, utc)

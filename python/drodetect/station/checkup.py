@@ -67,7 +67,7 @@ def check_up(
         if row.driver and find_spec(row.driver) is None:
             advice = f"apt install {row.package}"
             yield Finding("failed", "install", f"{row.driver} is missing", advice)
-    if "audio" in inputs:
+    if any(SENSORS[sensor].samples == "sound" for sensor in inputs):
         with suppress(DeviceError):  # The microphone's own check reports it.
             yield check_inputs(list_inputs())
     trial = _TestRun(inputs, seconds, stop)
@@ -156,7 +156,7 @@ def _check_sensor(sensor: str, trial: _TestRun, rate_hz: float) -> Iterator[Find
         yield _judged(fine, f"{name} rate", finding, _ADVICE["wrong rate"])
     if levels := readings.levels:
         (low_dbfs, high_dbfs), loudest_dbfs = row.useful_dbfs, max(levels.rms_dbfs)
-        shown = levels.rms_dbfs if sensor == "audio" else [loudest_dbfs]
+        shown = levels.rms_dbfs if row.samples == "sound" else [loudest_dbfs]
         finding = f"{', '.join(f'{dbfs:.0f}' for dbfs in shown)} dBFS"
         finding += f"; {levels.clipped_fraction:.2%} clipped"
         advice = f"{'Raise' if loudest_dbfs < low_dbfs else 'Lower'} {row.gain_control}."
@@ -170,10 +170,8 @@ def _check_sensor(sensor: str, trial: _TestRun, rate_hz: float) -> Iterator[Find
 
 def _check_disk(folder: Path, inputs: Inputs) -> Finding:
     room_bytes = max(0.0, free_bytes(folder, reserve=True))
-    sound_bytes_per_s, iq_bytes_per_s = (
-        2 * inputs[sensor].channels * inputs[sensor].sample_rate_hz if sensor in inputs else 0
-        for sensor in ("audio", "rf")
-    )
+    bytes_per_s = {SENSORS[s].samples: 2 * i.channels * i.sample_rate_hz for s, i in inputs.items()}
+    sound_bytes_per_s, iq_bytes_per_s = bytes_per_s.get("sound", 0), bytes_per_s.get("iq", 0)
     hours = room_bytes / max(1, sound_bytes_per_s + iq_bytes_per_s) / 3600
     finding = f"{room_bytes / 1e9:.1f} GB at {folder.absolute()}: {hours:,.1f} h of recording"
     advice = "Free some space."

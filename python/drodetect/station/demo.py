@@ -17,10 +17,10 @@ from ..blocks.tags import audio_item, iq_item
 from ..chunk import AudioStream, Chunk, IqStream, SampleClock
 from ..decision.drones import DroneRule
 from ..decision.rf_psd import psd_front_end
+from ..learning.data.spectra import recording_spectra
 from ..learning.recipes.psd_svm import save_psd_svm
 from ..place import Place
 from ..recordings.geometry import array_of
-from ..rf.psd import PsdAverager
 from ..simulation.scene import Scene
 from ..store.log import Log
 from ..store.run import Run
@@ -44,8 +44,7 @@ def train_site_model(scene: Scene, path: Path) -> None:
             seconds=_TRAINING_SCENE_S,
         )
         ((start_s, end_s),) = other.visits
-        averager = PsdAverager(other.iq.sample_rate_hz, sample_format="ci8")
-        for psd in (psd for chunk in other.iq.chunks() for psd in averager.push(chunk)):
+        for psd in recording_spectra(other.recording(), None):
             spectra.append(psd.density_db)
             is_drone.append(start_s < (psd.start_s + psd.end_s) / 2 < end_s)
     front_end = psd_front_end(scene.iq.sample_rate_hz, scene.band_plan.steps[0].center_hz)

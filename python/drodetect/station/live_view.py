@@ -4,7 +4,6 @@ import os
 import sys
 import threading
 from contextlib import suppress
-from typing import Self
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -47,12 +46,6 @@ class LineView:
         self._thinner = SightingThinner()
         self._status = Status(0.0, "starting", {}, None)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_exception: object) -> None:
-        pass
-
     def show(self, record: Record) -> None:
         if isinstance(record, Status):
             before, self._status = self._status, record
@@ -82,12 +75,9 @@ class PanelView(LineView):
         self._windows: dict[str, Window] = {}
         self._events = 0
         self._live = Live(console=Console(), get_renderable=self._panel, refresh_per_second=2)
-
-    def __enter__(self) -> Self:
         self._live.start()
-        return self
 
-    def __exit__(self, *_exception: object) -> None:
+    def close(self) -> None:
         with suppress(OSError):  # The terminal may be gone.
             self._live.stop()
 
@@ -132,11 +122,8 @@ class PanelView(LineView):
 
 
 def _gist(status: Status) -> object:
-    return (
-        status.state,
-        status.possible,
-        status.event and (status.event.sensors, status.event.serials),
-    )
+    event = status.event
+    return status.state, status.possible, event and (event.sensors, event.serials)
 
 
 def _time_s(record: Event | Health | Sighting | Status) -> float:

@@ -1,10 +1,10 @@
 """Adds to a flowgraph the log, evidence, alerts and page that a station's settings ask for."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
-from ..blocks.alerts import AlertOutput, command_output, cot_output, mqtt_output, webhook_output
+from ..blocks.alerts import command_output, cot_output, mqtt_output, webhook_output
 from ..blocks.event_log import event_log
 from ..decision.quietened import site_model_path
 from ..sensors import SENSORS
@@ -13,7 +13,7 @@ from ..store.evidence_store import EvidenceStore
 from ..store.log import Log
 from ..store.run import Run
 from .flowgraph import DetectorFlowgraph
-from .settings import EvidenceSettings, Settings
+from .settings import Settings
 
 
 def add_outputs(
@@ -22,14 +22,34 @@ def add_outputs(
     """Returns the page's URL, if there is a page. Leaving `stack` closes what was opened."""
     flowgraph.add_log(event_log(log, run))
     # The store also ages out what was kept earlier, so it runs even if nothing more is kept.
-    store = stack.enter_context(closing(_evidence_store(flowgraph, settings, run, log)))
+    limits, log_path = settings.evidence, log.given_path
+    store = EvidenceStore(
+        Path(limits.folder or log_path.with_name(f"{log_path.stem}-evidence")),
+        log,
+        run,
+        flowgraph.announce,
+        keep_audio=limits.audio,
+        max_age_days=limits.max_age_days,
+        max_bytes=limits.max_mb * 1e6,
+    )
+    stack.callback(store.close)
     if settings.evidence.enabled:
         _collect_evidence(flowgraph, store)
-    alerts = list(_alert_blocks(settings, run, log.path))
+    receivers: list[tuple[Any, Any]] = [
+        (mqtt_output, settings.mqtt),
+        (cot_output, settings.cot),
+        *((webhook_output, section) for section in settings.webhook),
+        *((command_output, section) for section in settings.command),
+    ]
+    alerts = [
+        kind(run=run, log=log.path, **given.arguments()) for kind, given in receivers if given
+    ]
     for block in alerts:
         flowgraph.add_output(block)
-    audio_chain = flowgraph.chains.get("audio")
-    model = audio_chain.follow(site_model_path(log.given_path)) if audio_chain else None
+    model = None
+    for sensor, chain in flowgraph.chains.items():
+        if SENSORS[sensor].samples == "sound":
+            model = chain.follow(site_model_path(log_path))
     if settings.page is None:
         return None
     from ..blocks.live_page import live_page
@@ -46,22 +66,6 @@ def add_outputs(
     return str(page.url)
 
 
-def _evidence_store(
-    flowgraph: DetectorFlowgraph, settings: Settings, run: Run, log: Log
-) -> EvidenceStore:
-    limits: EvidenceSettings = settings.evidence
-    log_path = log.given_path
-    return EvidenceStore(
-        Path(limits.folder or log_path.with_name(f"{log_path.stem}-evidence")),
-        log,
-        run,
-        flowgraph.announce,
-        keep_audio=limits.audio,
-        max_age_days=limits.max_age_days,
-        max_bytes=limits.max_mb * 1e6,
-    )
-
-
 def _collect_evidence(flowgraph: DetectorFlowgraph, store: EvidenceStore) -> None:
     store.check()
     for sensor, given in flowgraph.inputs.items():
@@ -74,14 +78,3 @@ def _collect_evidence(flowgraph: DetectorFlowgraph, store: EvidenceStore) -> Non
             continue
         given.tap(flowgraph, collector.take)
         flowgraph.add_receiver(collector.handle)
-
-
-def _alert_blocks(settings: Settings, run: Run, log_path: Path) -> Iterator[AlertOutput]:
-    for block, sections in (
-        (mqtt_output, [settings.mqtt]),
-        (cot_output, [settings.cot]),
-        (webhook_output, settings.webhook),
-        (command_output, settings.command),
-    ):
-        for section in filter(None, sections):
-            yield block(run=run, log=log_path, **section.arguments())

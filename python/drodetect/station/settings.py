@@ -24,20 +24,19 @@ from ..files import require_content
 from ..formats import Format
 from ..place import Place
 from ..sensors import SENSORS
-from ..store.run import Run, check_station_name
+from ..store.run import check_station_name
 from ..units import hertz
 from ..web.page_address import DEFAULT_HOST, DEFAULT_PORT, PageAddress
 
 FORMAT = Format("settings", 1, version_key="version")
 NONE = "none"
-KEYWORDS = ("", NONE, *ARRAYS, *SHIPPED_MODELS)
+_KEYWORDS = ("", NONE, *ARRAYS, *SHIPPED_MODELS)
 """These are not the names of files."""
-_MOST_BYTES = 1_000_000
 
 
 def _beside_file(name: str, info: pydantic.ValidationInfo) -> str:
     """A relative path is taken from the settings file, so that it means the same to a service."""
-    if name in KEYWORDS:
+    if name in _KEYWORDS:
         return name
     return str((info.context or {}).get("folder", Path()) / Path(name).expanduser())
 
@@ -95,10 +94,6 @@ class StationSettings(Section):
     @property
     def place(self) -> Place:
         return Place(self.latitude_deg, self.longitude_deg, self.heading_deg)
-
-    def new_run(self) -> Run:
-        """A live run of this station."""
-        return Run(station=self.name, place=self.place)
 
 
 class PageSettings(Section):
@@ -218,22 +213,19 @@ def load_settings(path: Path | None, overrides: Mapping[str, Any] | None = None)
     kinds = {row.device: sensor_module(sensor).Settings for sensor, row in SENSORS.items()}
     sections: dict[str, Any] = {name: (kind, kind()) for name, kind in kinds.items()}
     model = pydantic.create_model("Settings", __base__=Settings, **sections)
-    given = _read(path) if path else {}
-    folder = path.absolute().parent if path else Path()
-    settings = _validated(model, given, folder, str(path))
+    given, folder = (_read(path), path.absolute().parent) if path else ({}, Path())
+    given = _validated(model, given, folder, str(path)).model_dump(exclude_unset=True)
     for name, value in (overrides or {}).items():
         if value is not None:
             section, key = name.split(".")
-            given[section] = {**given.get(section, {}), key: value}
-            settings = _validated(model, given, folder, "the command line")
-    return settings
+            given.setdefault(section, {})[key] = value
+    return _validated(model, given, Path.cwd(), "the command line")
 
 
 def _read(path: Path) -> dict[str, Any]:
     if path.exists() and path.stat().st_size == 0:
         return {}
-    if require_content(path) > _MOST_BYTES:
-        raise InputError(f"{path}: larger than a settings file may be (1 MB)")
+    require_content(path, FORMAT.most_mb)
     try:
         given = tomllib.loads(path.read_text("utf-8-sig"))
     except UnicodeDecodeError as error:

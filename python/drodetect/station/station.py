@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..sensors import SENSORS
 from ..store.log import Log
 from ..store.log_file import default_log_path
+from ..store.run import Run
 from .acquisition import start_recorder
 from .flowgraph import DetectorFlowgraph, Inputs
 from .keys import HELP, MarkKeys
@@ -50,11 +51,13 @@ class Station(ExitStack):
         features_only: bool = False,
     ) -> None:
         super().__init__()
-        if features_only and (rf := inputs.get("rf")) and rf.chain:
-            inputs = {**inputs, "rf": replace(rf, chain=partial(rf.chain, keep_psd=True))}
+        inputs = dict(inputs)
+        for sensor, given in inputs.items():
+            if features_only and given.chain and SENSORS[sensor].samples == "iq":
+                inputs[sensor] = replace(given, chain=partial(given.chain, keep_psd=True))
         self._settings, self._say, self._features_only = settings, say, features_only
         self.flowgraph = live_flowgraph(settings, inputs)
-        self.run = settings.station.new_run()
+        self.run = Run(station=settings.station.name, place=settings.station.place)
         self._keys: MarkKeys | None = None
 
     def open_outputs(self) -> None:
@@ -63,7 +66,7 @@ class Station(ExitStack):
             limits.path or default_log_path(),
             live=True,
             max_age_days=limits.max_age_days,
-            max_bytes=round(limits.max_mb * 1e6),
+            max_bytes=limits.max_mb * 1e6,
             pilots_age_days=self._settings.evidence.max_age_days,
         )
         self.enter_context(log)
@@ -84,7 +87,7 @@ class Station(ExitStack):
         watchdog = ScoreWatchdog(inputs)
         display = LineView(self.run, stop, as_json=view == "json")
         if view == "panel":
-            display = PanelView(self.run, stop, inputs)
+            display = self.enter_context(closing(PanelView(self.run, stop, inputs)))
         self.flowgraph.add_receiver(watchdog.handle)
         self.flowgraph.add_receiver(display.show)
         end_s = live_clock.now_s() + seconds if seconds else None
@@ -96,5 +99,4 @@ class Station(ExitStack):
             if end_s and live_clock.now_s() >= end_s:
                 stop.set()
 
-        with display:
-            supervise(self.flowgraph, inputs, stop, tick)
+        supervise(self.flowgraph, inputs, stop, tick)

@@ -61,7 +61,7 @@ def find_incidents(log: LogReader, search: Search, count: int) -> tuple[list[Row
     where = " AND ".join(["id NOT IN (SELECT event FROM incidents)", *filter(filters.get, filters)])
     values = msgspec.structs.asdict(search)
     sql = f"SELECT id, alarm_utc FROM events WHERE {where} ORDER BY alarm_utc DESC, id DESC"
-    found = list(log.query(sql, **values))
+    found = log.query(sql, **values)
     newer = sum(row["alarm_utc"] >= search.until_utc for row in found) + search.skip
     newer = max(0, newer if newer < len(found) else len(found) - count)
     return [incident(log, row["id"]) for row in found[newer : newer + count]], newer, len(found)
@@ -89,7 +89,7 @@ def incident(log: LogReader, event_id: str) -> Row:
         "note": " / ".join(dict.fromkeys(event["note"] for event in events if event["note"])),
         "acknowledged_utc": min(acknowledged.values(), default=None),
         "drones": [known.drone for known in drones_of(events)],
-        "fix": next(iter(list(log.query(sql, id=events[0]["id"]))), None),
+        "fix": next(iter(log.query(sql, id=events[0]["id"])), None),
     }
 
 
@@ -107,6 +107,16 @@ def review(
             log.remark(kind, value, [(event["station"], event["id"]) for event in found["events"]])
 
 
+def acknowledge(log: LogReader, subjects: Iterable[str], by: str) -> None:
+    """A subject is an event's id, or <station>/<part> for something that is down."""
+    with log.transaction():
+        for subject in subjects:
+            station, is_outage, _ = subject.partition("/")
+            events = [] if is_outage else incident(log, subject)["events"]
+            pairs = [(event["station"], event["id"]) for event in events] or [(station, subject)]
+            log.remark("acknowledged", by, pairs)
+
+
 def unanswered(log: LogReader, since_utc: float, open_ids: Iterable[str]) -> list[Row]:
     """The incidents that call for a guard: those of the open events, and any since then that nobody
     has acknowledged or marked. Each has an `id`, a `station` and an `alarm_utc`.
@@ -121,7 +131,7 @@ def unanswered(log: LogReader, since_utc: float, open_ids: Iterable[str]) -> lis
             AND NOT EXISTS (SELECT 1 FROM silences AS s
                 WHERE e.alarm_utc BETWEEN s.start_utc AND s.end_utc))
         GROUP BY 1 ORDER BY 3 DESC LIMIT 100"""
-    return list(log.query(sql, since=since_utc, open=json.dumps(list(open_ids))))
+    return log.query(sql, since=since_utc, open=json.dumps(list(open_ids)))
 
 
 def drones_of(events: Iterable[Row]) -> list[KnownDrone]:
@@ -182,13 +192,13 @@ def claimed_track(
             AND (record ->> 'latitude_deg') + (record ->> 'longitude_deg') IS NOT NULL
         GROUP BY CAST(time_utc AS INTEGER)"""
     tracks = json.dumps([f"{run_id}/{track}" for run_id, track in known.tracks])
-    return _thinned(list(log.query(sql, since=since_utc, until=until_utc, tracks=tracks)))
+    return _thinned(log.query(sql, since=since_utc, until=until_utc, tracks=tracks))
 
 
 def crossed_track(log: LogReader, incident_id: str) -> list[Row]:
     """Where the stations' bearings crossed, once a second at most."""
     sql = "SELECT * FROM fixes WHERE incident = :id ORDER BY time_utc"
-    return _thinned(list(log.query(sql, id=incident_id)))
+    return _thinned(log.query(sql, id=incident_id))
 
 
 def _thinned(track: list[Row]) -> list[Row]:

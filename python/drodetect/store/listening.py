@@ -73,7 +73,7 @@ def listening(log: LogReader, since_utc: float, until_utc: float) -> list[Listen
     by_sensor = defaultdict(list)
     for row in rows:
         if row["sensor"] in SENSORS or (row["state"] and row["sensor"] != FUSED):
-            key = (row["station"], bool(row["replay"]), bool(row["simulated"]), row["sensor"])
+            key = (row["station"], row["replay"], row["simulated"], row["sensor"])
             by_sensor[key].append(row)
 
     found = []
@@ -87,10 +87,8 @@ def listening(log: LogReader, since_utc: float, until_utc: float) -> list[Listen
                     sensor.degraded_spans.append(span)
         # Replays of different recordings may share a time; a station cannot listen twice at once.
         if not sensor.replay:
-            sensor.spans, sensor.degraded_spans = (
-                merged(sensor.spans),
-                merged(sensor.degraded_spans),
-            )
+            sensor.spans = merged(sensor.spans)
+            sensor.degraded_spans = merged(sensor.degraded_spans)
         if sensor.run_keys or not (sensor.replay or sensor.simulated):
             found.append(sensor)
     return found

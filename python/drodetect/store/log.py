@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..records import Event, Health, Record, SensorStatus, Status, replace
 from .ageing import EventAges, advance_ages
 from .log_file import BUSY_TIMEOUT_S, HeldLog, UnusableLogError, is_damage
-from .log_limits import forget_pilots, release_space, trim_to_age, trim_to_size
+from .log_limits import trim_step
 from .log_rows import RunRows
 from .run import Run
 
@@ -21,7 +21,6 @@ _WINDOWS_A_COMMIT = 2000
 _LIVE_BUSY_TIMEOUT_S = 0.3
 """A live alarm must not wait long for another writer; its row is tried again."""
 _TRIM_EVERY_S = 600.0
-_DAY_S = 86_400.0
 _Result = TypeVar("_Result")
 
 
@@ -38,8 +37,8 @@ class Log(AbstractContextManager["Log"]):
         path: str | Path,
         *,
         live: bool = False,
-        max_age_days: float | None = 90.0,
-        max_bytes: int | None = 2_000_000_000,
+        max_age_days: float = 90.0,
+        max_bytes: float = 2e9,
         pilots_age_days: float = 30.0,
     ) -> None:
         self.path = self.given_path = Path(path).expanduser().absolute()
@@ -49,8 +48,7 @@ class Log(AbstractContextManager["Log"]):
         self._file = HeldLog(self.path, _LIVE_BUSY_TIMEOUT_S if live else BUSY_TIMEOUT_S)
         if not live:
             self._file.connection()
-        self._max_age_days, self._max_bytes = max_age_days, max_bytes
-        self._pilots_age_days = pilots_age_days
+        self._limits = max_age_days, max_bytes, pilots_age_days
         self._runs: dict[str, RunRows] = {}
         self._evidence: list[tuple[str, str, str, float | None]] = []
         self._health: SensorStatus | None = None
@@ -195,14 +193,6 @@ class Log(AbstractContextManager["Log"]):
             self._transact(advance_ages)
         while time.monotonic() < deadline_s:
             with self._lock:
-                if not self._transact(self._trim_step):
+                if not self._transact(lambda connection: trim_step(connection, *self._limits)):
                     return False
         return True
-
-    def _trim_step(self, connection: sqlite3.Connection) -> bool:
-        if self._max_age_days is not None and trim_to_age(connection, self._max_age_days * _DAY_S):
-            return True
-        if self._max_bytes is not None and trim_to_size(connection, self._max_bytes):
-            return True
-        forget_pilots(connection, self._pilots_age_days * _DAY_S)
-        return release_space(connection)

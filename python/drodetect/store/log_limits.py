@@ -25,7 +25,18 @@ _EXPIRED_ROWS = {
 }
 
 
-def trim_to_age(connection: sqlite3.Connection, limit_s: float) -> bool:
+def trim_step(
+    connection: sqlite3.Connection, max_age_days: float, max_bytes: float, pilots_age_days: float
+) -> bool:
+    """True if there may be more to do."""
+    if _trim_to_age(connection, max_age_days * _DAY_S) or _trim_to_size(connection, max_bytes):
+        return True
+    _forget_pilots(connection, pilots_age_days * _DAY_S)
+    connection.executescript("PRAGMA incremental_vacuum(200)")  # Emptied pages go back to the disk.
+    return bool(connection.execute("PRAGMA freelist_count").fetchone()[0])
+
+
+def _trim_to_age(connection: sqlite3.Connection, limit_s: float) -> bool:
     """Delete some of what is known to be older than the limit. True if there may be more."""
     for run in _expired_runs(connection, limit_s):
         for table, column, order in (
@@ -46,7 +57,7 @@ def trim_to_age(connection: sqlite3.Connection, limit_s: float) -> bool:
     return False
 
 
-def forget_pilots(connection: sqlite3.Connection, limit_s: float) -> None:
+def _forget_pilots(connection: sqlite3.Connection, limit_s: float) -> None:
     """Blank what older broadcasts said of their pilots. The drones' own tracks stay."""
     connection.create_function("impersonal", 1, lambda text: _PERSONAL.sub(r'"\1":null', text))
     for run in _expired_runs(connection, limit_s):
@@ -65,7 +76,7 @@ def forget_pilots(connection: sqlite3.Connection, limit_s: float) -> None:
             connection.execute(sql, run)
 
 
-def trim_to_size(connection: sqlite3.Connection, max_bytes: int) -> bool:
+def _trim_to_size(connection: sqlite3.Connection, max_bytes: float) -> bool:
     """Delete some of the oldest rows: windows first, then sightings, then days but the last.
 
     True if there may be more.
@@ -86,14 +97,8 @@ def trim_to_size(connection: sqlite3.Connection, max_bytes: int) -> bool:
         WHERE minute_utc + 60 BETWEEN last_utc - last_s AND last_utc + 60"""
     ).fetchone()
     changes_before = connection.total_changes
-    trim_to_age(connection, max((oldest_s or 0.0) - _DAY_S, _DAY_S))
+    _trim_to_age(connection, max((oldest_s or 0.0) - _DAY_S, _DAY_S))
     return connection.total_changes > changes_before
-
-
-def release_space(connection: sqlite3.Connection) -> bool:
-    """Give some emptied pages back to the disk. True if there are more."""
-    connection.executescript("PRAGMA incremental_vacuum(200)")
-    return bool(connection.execute("PRAGMA freelist_count").fetchone()[0])
 
 
 def _expired_runs(connection: sqlite3.Connection, limit_s: float) -> list[dict[str, float]]:

@@ -5,10 +5,10 @@ import math
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
@@ -34,7 +34,10 @@ EVIDENCE_TYPES = {
 }
 _RUNNING = f"(NOT ended AND abs(:now - written_utc) < {HEARTBEAT_LOST_S})"
 CURRENT_SILENCE = "SELECT * FROM silences WHERE start_utc <= :now AND :now < end_utc"
-_EVENTS = f"""SELECT events.*, runs.id AS run_id, station, recording, replay, simulated,
+SOURCE_FIELDS = ("station", "recording", "replay", "simulated")
+_SOURCE = ", ".join(SOURCE_FIELDS)
+_RUNS = f"SELECT runs.*, {_RUNNING} AS running FROM runs"
+_EVENTS = f"""SELECT events.*, runs.id AS run_id, {_SOURCE},
     coalesce((SELECT incident FROM incidents WHERE event = events.id), events.id) AS incident,
     heading_deg, last_s, last_utc, {_RUNNING} AS running, NOT replay AND EXISTS (SELECT 1 FROM
         silences AS s WHERE alarm_utc BETWEEN s.start_utc AND s.end_utc) AS silenced
@@ -85,7 +88,7 @@ class MarkedAlarm:
     sensors: tuple[str, ...]
 
 
-class LogReader:
+class LogReader(AbstractContextManager["LogReader"]):
     """For one thread at a time. Periods are half open, in seconds since 1970."""
 
     def __init__(self, path: str | Path) -> None:
@@ -93,18 +96,26 @@ class LogReader:
         self._connection = open_log(self.path, create=False)
         self._connection.row_factory = sqlite3.Row
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
         self._connection.close()
 
-    def query(self, sql: str, **values: object) -> Iterator[Row]:
+    def query(self, sql: str, **values: object) -> list[Row]:
+        """The statement may also use `:now`."""
+        return list(self._stream(sql, **values))
+
+    def _stream(self, sql: str, **values: object) -> Iterator[Row]:
+        with self._cursor(sql, values) as cursor:
+            flags = {"replay", "simulated"} & {column[0] for column in cursor.description or ()}
+            for row in map(dict, cursor):
+                yield row | {flag: bool(row[flag]) for flag in flags} if flags else row
+
+    @contextmanager
+    def _cursor(self, sql: str, values: Mapping[str, object]) -> Iterator[sqlite3.Cursor]:
         try:
-            yield from map(dict, self._connection.execute(sql, {"now": time.time(), **values}))
+            yield self._connection.execute(sql, {"now": time.time(), **values})
         except sqlite3.Error as error:
             raise InputError(f"{self.path}: cannot use the log ({error})") from error
 
@@ -114,27 +125,24 @@ class LogReader:
         if self._connection.in_transaction:
             yield
             return
-        list(self.query("BEGIN IMMEDIATE"))
+        self.query("BEGIN IMMEDIATE")
         try:
             yield
-            list(self.query("COMMIT"))
+            self.query("COMMIT")
         finally:
             self._connection.rollback()
 
     def is_hub(self) -> bool:
-        return bool(list(self.query("SELECT 1 FROM stations LIMIT 1")))
+        return bool(self.query("SELECT 1 FROM stations LIMIT 1"))
 
     def runs(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> list[Row]:
         """In the order they were begun."""
-        return list(
-            self.query(
-                f"""SELECT *, {_RUNNING} AS running FROM runs
-                WHERE iif(replay, last_utc, max(last_utc, written_utc)) >= :since
-                    AND min(start_utc, last_utc - last_s) < :until ORDER BY key""",
-                since=since_utc,
-                until=until_utc,
-            )
-        )
+        sql = f"""{_RUNS} WHERE iif(replay, last_utc, max(last_utc, written_utc)) >= :since
+            AND min(start_utc, last_utc - last_s) < :until ORDER BY key"""
+        return self.query(sql, since=since_utc, until=until_utc)
+
+    def run(self, run_id: str) -> Row:
+        return self.query(f"{_RUNS} WHERE id = :id", id=run_id)[0]
 
     def period(self) -> tuple[float, float] | None:
         """From the first record to the last."""
@@ -151,20 +159,17 @@ class LogReader:
         """Each station's, in a hub's log. Or else the live ones, or else the latest that was live,
         or else the latest replay.
         """
-        select = f"SELECT runs.*, {_RUNNING} AS running FROM runs"
         if self.is_hub():
-            return list(self.query(f"{select} JOIN stations ON run = key WHERE NOT retired"))
-        newest = (
-            f"{select} WHERE key IN (SELECT max(key) FROM runs WHERE NOT replay GROUP BY station)"
-        )
-        live = list(self.query(f"{newest} AND running"))
-        return live or list(self.query(f"{select} ORDER BY replay, key DESC LIMIT 1"))
+            return self.query(f"{_RUNS} JOIN stations ON run = key WHERE NOT retired")
+        newest = "SELECT max(key) FROM runs WHERE NOT replay GROUP BY station"
+        live = self.query(f"{_RUNS} WHERE key IN ({newest}) AND running")
+        return live or self.query(f"{_RUNS} ORDER BY replay, key DESC LIMIT 1")
 
     def events(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         """Those that overlap the period, oldest first."""
         sql = f"""{_EVENTS} WHERE events.start_utc < :until
             AND coalesce(end_utc, last_utc) >= :since ORDER BY alarm_utc, events.id"""
-        return map(_event, self.query(sql, since=since_utc, until=until_utc))
+        return map(_event, self._stream(sql, since=since_utc, until=until_utc))
 
     def incident_events(self, incident_id: str) -> list[Row]:
         sql = f"""{_EVENTS} WHERE events.id IN
@@ -180,19 +185,19 @@ class LogReader:
 
     def fixes(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         """Where bearings crossed, incident by incident. Only a hub's log has any."""
-        sql = "SELECT * FROM fixes WHERE time_utc >= :since AND time_utc < :until"
-        rows = self.query(f"{sql} ORDER BY incident, time_utc", since=since_utc, until=until_utc)
-        return ({"type": "fix", **row} for row in rows)
+        sql = """SELECT 'fix' AS type, * FROM fixes
+            WHERE time_utc >= :since AND time_utc < :until ORDER BY incident, time_utc"""
+        return self._stream(sql, since=since_utc, until=until_utc)
 
     def event(self, event_id: str) -> Row:
-        for row in list(self.query(f"{_EVENTS} WHERE events.id = :id", id=event_id)):
+        for row in self.query(f"{_EVENTS} WHERE events.id = :id", id=event_id):
             return _event(row)
         raise InputError(f"{self.path.name}: no event {event_id}")
 
     def windows(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         """Run by run, and by time within a run."""
         for run in self.runs(since_utc, until_utc):
-            source, heading_deg = _source(run), run["heading_deg"]
+            source, heading_deg = {name: run[name] for name in SOURCE_FIELDS}, run["heading_deg"]
             for window, end_utc in self.run_windows(run["key"], since_utc, until_utc):
                 bearing_deg = compass_bearing_deg(window.azimuth_deg, heading_deg)
                 yield to_json(window) | source | {"end_utc": end_utc, "bearing_deg": bearing_deg}
@@ -200,57 +205,48 @@ class LogReader:
     def window_columns(
         self, since_utc: float, until_utc: float
     ) -> Iterator[tuple[Row, dict[str, Sequence[Any]]]]:
-        """Those of `windows` as they are stored, a thousand at a time, each with its run."""
+        """Those of `windows` as they are stored, a few hundred at a time, each with its run."""
         for run in self.runs(since_utc, until_utc):
-            cursor = self._connection.cursor()
-            cursor.row_factory = None
-            try:
-                cursor.execute(
-                    _WINDOWS, {"run": run["key"], "since": since_utc, "until": until_utc}
-                )
-                while rows := cursor.fetchmany(1024):
-                    names = (column[0] for column in cursor.description)
-                    yield run | _source(run), dict(zip(names, zip(*rows, strict=True), strict=True))
-            except sqlite3.Error as error:
-                raise InputError(f"{self.path}: cannot use the log ({error})") from error
+            values = {"run": run["key"], "since": since_utc, "until": until_utc}
+            with self._cursor(_WINDOWS, values) as cursor:
+                cursor.row_factory, names = None, [column[0] for column in cursor.description]
+                while rows := cursor.fetchmany(256):
+                    yield run, dict(zip(names, zip(*rows, strict=True), strict=True))
 
     def run_windows(
         self, run_key: int, since_utc: float, until_utc: float
     ) -> Iterator[tuple[Window, float]]:
         """Each with its end in UTC."""
-        for row in self.query(_WINDOWS, run=run_key, since=since_utc, until=until_utc):
+        for row in self._stream(_WINDOWS, run=run_key, since=since_utc, until=until_utc):
             end_utc = row.pop("end_utc")
             details = json.loads(row.pop("details") or "{}")
             yield from_json({"type": "window", **row, **details}), end_utc
 
     def sightings(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         """Oldest first. A drone is known by its `run_id` and its `track`."""
-        sql = """SELECT record, time_utc, id AS run_id, station, recording, replay, simulated
+        sql = f"""SELECT record, time_utc, id AS run_id, {_SOURCE}
             FROM sightings JOIN runs ON run = key
             WHERE time_utc >= :since AND time_utc < :until ORDER BY time_utc"""
-        for row in self.query(sql, since=since_utc, until=until_utc):
-            yield json.loads(row.pop("record")) | row | _source(row)
+        for row in self._stream(sql, since=since_utc, until=until_utc):
+            yield json.loads(row.pop("record")) | row
 
     def possibles(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
         """The spells in which there were signs of a drone too weak for an alarm."""
-        sql = """SELECT start_s, end_s, p.start_utc, end_utc, station, recording, replay, simulated
+        sql = f"""SELECT 'possible' AS type, start_s, end_s, p.start_utc, end_utc, {_SOURCE}
             FROM possibles AS p JOIN runs ON run = key
             WHERE end_utc >= :since AND p.start_utc < :until ORDER BY p.start_utc"""
-        for row in self.query(sql, since=since_utc, until=until_utc):
-            yield {"type": "possible", **row, **_source(row)}
+        return self._stream(sql, since=since_utc, until=until_utc)
 
     def status(self, run_key: int) -> Status | None:
         """The run's latest."""
-        rows = list(self.query("SELECT record FROM status WHERE run = :run", run=run_key))
+        rows = self.query("SELECT record FROM status WHERE run = :run", run=run_key)
         return decode(rows[0]["record"]) if rows else None
 
     def health(self, since_utc: float = -math.inf, until_utc: float = math.inf) -> Iterator[Row]:
-        sql = """SELECT health.*, station, recording, replay, simulated FROM health
-            JOIN runs ON run = key
+        sql = f"""SELECT 'health' AS type, sensor, state, detail, time_s, time_utc, {_SOURCE}
+            FROM health JOIN runs ON run = key
             WHERE time_utc >= :since AND time_utc < :until ORDER BY time_utc"""
-        for row in self.query(sql, since=since_utc, until=until_utc):
-            del row["run"]
-            yield {"type": "health", **row, **_source(row)}
+        return self._stream(sql, since=since_utc, until=until_utc)
 
     def evidence(self, event_id: str) -> dict[str, EvidenceFile]:
         """By kind: the files that still exist."""
@@ -268,7 +264,7 @@ class LogReader:
 
     def missing_evidence(self, event: Row, found: Mapping[str, EvidenceFile]) -> str:
         """Why an event lacks some of the usual evidence, in a sentence, or "" if it has it all."""
-        listed = list(self.query("SELECT kind FROM evidence WHERE event = :id", id=event["id"]))
+        listed = self.query("SELECT kind FROM evidence WHERE event = :id", id=event["id"])
         if len(listed) > len(found):
             return (
                 "Evidence was saved, but has been deleted by the limits of age and size, or moved."
@@ -301,21 +297,19 @@ class LogReader:
         for station, subject in subjects:
             (before,) = self.query(sql, subject=subject, kind=kind)
             time_utc = max(time.time(), (before["utc"] or 0.0) + 0.001)  # Clocks may disagree.
-            self.add_remarks([Remark(subject, kind, time_utc, station, value)])
+            self.add_remark(Remark(subject, kind, time_utc, station, value))
 
-    def add_remarks(self, remarks: Iterable[Remark]) -> None:
-        """They may repeat, or come in any order."""
-        for remark in remarks:
-            sql = """INSERT OR IGNORE INTO remarks
-                VALUES (:subject, :kind, :time_utc, :station, :value)"""
-            with self.transaction():
-                list(self.query(sql, **asdict(remark)))
-                if remark.kind != "acknowledged":
-                    value = "nullif(value, '')" if remark.kind == "mark" else "value"
-                    sql = f"""UPDATE events SET {remark.kind} = (SELECT {value} FROM remarks
-                        WHERE subject = id AND kind = :kind ORDER BY time_utc DESC)
-                        WHERE id = :subject"""
-                    list(self.query(sql, **asdict(remark)))
+    def add_remark(self, remark: Remark) -> None:
+        """Remarks may repeat, or come in any order."""
+        sql = "INSERT OR IGNORE INTO remarks VALUES (:subject, :kind, :time_utc, :station, :value)"
+        with self.transaction():
+            self.query(sql, **asdict(remark))
+            if remark.kind != "acknowledged":
+                value = "nullif(value, '')" if remark.kind == "mark" else "value"
+                sql = f"""UPDATE events SET {remark.kind} = (SELECT {value} FROM remarks
+                    WHERE subject = id AND kind = :kind ORDER BY time_utc DESC)
+                    WHERE id = :subject"""
+                self.query(sql, **asdict(remark))
 
     def remarks(self, station: str, since_utc: float, until_utc: float = math.inf) -> list[Remark]:
         sql = """SELECT * FROM remarks
@@ -334,7 +328,7 @@ class LogReader:
         """Every marked event whose sound can still be had."""
         paths = {run["id"]: run["path"] for run in self.runs()}
         alarms = []
-        for event in map(_event, list(self.query(f"{_EVENTS} WHERE mark IS NOT NULL"))):
+        for event in map(_event, self.query(f"{_EVENTS} WHERE mark IS NOT NULL")):
             start_s, end_s = event["start_s"], event["end_s"] or event["alarm_s"]
             if audio := self.evidence(event["id"]).get("audio"):
                 path, offset_s = audio.path, start_s if audio.start_s is None else audio.start_s
@@ -354,22 +348,13 @@ class LogReader:
         # At one stroke, or an alarm could slip out between a silence and its extension.
         with self.transaction():
             now_utc = time.time()
-            list(self.query("UPDATE silences SET end_utc = :now WHERE end_utc > :now", now=now_utc))
+            self.query("UPDATE silences SET end_utc = :now WHERE end_utc > :now", now=now_utc)
             if duration_s > 0:
                 sql = "INSERT INTO silences VALUES (:now, :now + :duration, :reason)"
-                list(self.query(sql, now=now_utc, duration=duration_s, reason=reason))
+                self.query(sql, now=now_utc, duration=duration_s, reason=reason)
 
     def current_silence(self) -> Row | None:
-        return next(iter(list(self.query(CURRENT_SILENCE))), None)
-
-
-def _source(row: Row) -> Row:
-    return {
-        "station": row["station"],
-        "recording": row["recording"],
-        "replay": bool(row["replay"]),
-        "simulated": bool(row["simulated"]),
-    }
+        return next(iter(self.query(CURRENT_SILENCE)), None)
 
 
 def _event(row: Row) -> Row:
@@ -385,7 +370,6 @@ def _event(row: Row) -> Row:
         "type": "event",
         **details,
         **row,
-        **_source(row),
         "state": state,
         "sensors": json.loads(row["sensors"]),
         "models": json.loads(row["models"]),

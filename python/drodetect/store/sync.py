@@ -19,6 +19,7 @@ _ROWS_A_PIECE, _EVENTS_A_PIECE = 1000, 20
 _LATE_S = 15.0
 """A row may be stored this long after the time that it bears."""
 _FILES_SETTLE_S, _FILES_LATE_S = 2.0, 120.0
+_RUN_FIELDS = ("id", "recording", "replay", "simulated", "start_utc", "last_utc")
 
 Name = Annotated[str, Meta(min_length=1, max_length=80)]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
@@ -88,7 +89,9 @@ class Reply(Struct):
 
 def answer(log: LogReader, station: str, request: Request, *, with_sound: bool) -> Reply:
     """Of that station's live runs only."""
-    log.add_remarks(remark for remark in request.remarks if remark.station == station)
+    for remark in request.remarks:
+        if remark.station == station:
+            log.add_remark(remark)
     now_utc = time.time()
     since_utc = min(request.since_utc, now_utc - _LATE_S)  # The clock may have been set back.
     until_utc = _end_of_piece(log, since_utc)
@@ -119,7 +122,7 @@ def answer(log: LogReader, station: str, request: Request, *, with_sound: bool) 
 def _end_of_piece(log: LogReader, since_utc: float) -> float:
     def nth(table: str, column: str, count: int) -> float:
         sql = f"SELECT {column} AS utc FROM {table} WHERE utc > :since ORDER BY 1 LIMIT 1 OFFSET :n"
-        rows = list(log.query(sql, since=since_utc, n=count))
+        rows = log.query(sql, since=since_utc, n=count)
         return rows[0]["utc"] if rows else math.inf
 
     until_utc = min(
@@ -137,12 +140,11 @@ def _end_of_piece(log: LogReader, since_utc: float) -> float:
 def _copy(log: LogReader, run: Row, since_utc: float, until_utc: float) -> RunCopy:
     def rows(table: str, first: str = "time_utc", last: str = "time_utc") -> list[Row]:
         sql = f"SELECT * FROM {table} WHERE +run = :run AND {last} >= :since AND {first} < :until"
-        return list(log.query(sql, run=run["key"], since=since_utc, until=until_utc))
+        return log.query(sql, run=run["key"], since=since_utc, until=until_utc)
 
-    place = Place(run["latitude_deg"], run["longitude_deg"], run["heading_deg"])
     return RunCopy(
-        *(run["id"], run["recording"], False, bool(run["simulated"]), place),
-        *(run["start_utc"], run["last_utc"]),
+        **{name: run[name] for name in _RUN_FIELDS},
+        place=Place(run["latitude_deg"], run["longitude_deg"], run["heading_deg"]),
         sightings=[(row["time_utc"], decode(row["record"])) for row in rows("sightings")],
         health=[(row["time_utc"], from_json({"type": "health", **row})) for row in rows("health")],
         listening=[
@@ -155,7 +157,7 @@ def _copy(log: LogReader, run: Row, since_utc: float, until_utc: float) -> RunCo
 
 def _add_event(log: LogReader, copy: RunCopy, row: Row, since_utc: float, until_utc: float) -> None:
     last_utc = min((row["end_utc"] or math.inf) + 0.001, until_utc)
-    (run,) = log.query("SELECT key FROM runs WHERE id = :id", id=copy.id)
+    run = log.run(copy.id)
     if row["state"] != "ended":
         row = row | {"end_s": None, "end_utc": None}
     kept = {name: row[name] for name in EventCopy.__struct_fields__[1:]}

@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -86,15 +86,14 @@ class Feed(Protocol):
     def snapshot(self, after_column: int) -> Snapshot: ...
 
 
-class Outages:
-    """Since when each part of a station has been down."""
+def down_parts(status: Status) -> list[str]:
+    parts = [name for name, part in status.sensors.items() if part.state == "down"]
+    return parts or [""] * (status.state == "deaf")
 
-    def __init__(self) -> None:
-        self._since_utc: dict[str, float] = {}
 
-    def update(self, status: Status) -> dict[str, float]:
-        self._since_utc = {part: self._since_utc.get(part, time.time()) for part in _down(status)}
-        return self._since_utc
+def down_since(parts: Iterable[str], before: Mapping[str, float]) -> dict[str, float]:
+    """Since when each has been down: as `before` says, or else since now."""
+    return {part: before.get(part, time.time()) for part in parts}
 
 
 class LiveFeed:
@@ -104,7 +103,7 @@ class LiveFeed:
         self.ended = False
         self._run, self._outboxes = run, outboxes
         self._status, self._status_s = _STARTING, time.monotonic()
-        self._has_status, self._outages = False, Outages()
+        self._has_status = False
         self._down_since_utc: dict[str, float] = {}
         self._windows: deque[Window] = deque(maxlen=_MOST_WINDOWS)
         self._columns: deque[tuple[int, Column]] = deque(maxlen=_MOST_COLUMNS)
@@ -120,7 +119,7 @@ class LiveFeed:
                 self._status = Status(record.alarm_s, "drone", {}, record) if is_open else _STARTING
             if isinstance(record, Status):
                 self._status, self._status_s = record, time.monotonic()
-                self._down_since_utc = self._outages.update(record)
+                self._down_since_utc = down_since(down_parts(record), self._down_since_utc)
             elif isinstance(record, Window):
                 self._windows.append(record)
                 while self._windows[0].end_s < record.end_s - SHOWN_S:
@@ -176,7 +175,7 @@ class LogFeed:
             if len(stations) != 1 or log.is_hub():
                 return Snapshot(stations)
             (station,) = stations
-            (run,) = log.query("SELECT * FROM runs WHERE id = :id", id=station.run_id)
+            run = log.run(station.run_id)
             windows = log.run_windows(run["key"], run["last_utc"] - SHOWN_S, math.inf)
             return Snapshot(stations, _last_minute(station, (window for window, _ in windows)))
 
@@ -193,25 +192,20 @@ def logged_stations(log: LogReader) -> list[StationState]:
             status=status,
             place=Place(run["latitude_deg"], run["longitude_deg"], run["heading_deg"]),
             recording=run["recording"],
-            replay=bool(run["replay"]),
-            simulated=bool(run["simulated"]),
+            replay=run["replay"],
+            simulated=run["simulated"],
             heard_utc=run["written_utc"],
             zero_utc=run["last_utc"] - run["last_s"],
             down_since_utc={
                 part: row["utc"] or run["start_utc"]
-                for part in _down(status)
-                for row in list(log.query(sql, run=run["key"], part=part))
+                for part in down_parts(status)
+                for row in log.query(sql, run=run["key"], part=part)
             },
         )
         if run["ended"]:
             station = station.missing("finished" if run["replay"] else "stopped")
         stations.append(station if run["running"] or run["ended"] else station.missing("lost"))
     return stations
-
-
-def _down(status: Status) -> list[str]:
-    parts = [name for name, part in status.sensors.items() if part.state == "down"]
-    return parts or [""] * (status.state == "deaf")
 
 
 def _last_minute(station: StationState, windows: Iterable[Window]) -> LastMinute:

@@ -9,23 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import BaseRoute, Route
-
 from ..decision.model import load_model
 from ..decision.quietened import digest_of, read_quietened, site_model_path
 from ..errors import InputError
-from .server import json_response, read_body
 
 _MOST_WAITING = 20
 _NICENESS = 10
-
-
-class _Switch(Struct, forbid_unknown_fields=True):
-    on: bool
 
 
 class Quietener:
@@ -36,17 +25,6 @@ class Quietener:
         self._waiting: deque[tuple[str, bool]] = deque()
         self._lock = threading.Lock()
         self._error: str | None = None
-
-    def routes(self) -> list[BaseRoute]:
-        async def switch(request: Request) -> Response:
-            body = await read_body(request, _Switch)
-            await run_in_threadpool(self.request, request.path_params["id"], body.on)
-            return Response(status_code=204)
-
-        return [
-            Route("/api/quietened", lambda _: json_response(self.state())),
-            Route("/api/events/{id}/quieten", switch, methods=["POST"]),
-        ]
 
     def state(self) -> dict[str, Any]:
         with self._lock:

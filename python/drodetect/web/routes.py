@@ -27,7 +27,7 @@ from .feed import Feed
 from .quietening import Quietener
 from .server import json_response, read_body, read_query
 from .site_map import read_site_map
-from .state import acknowledge, page_state
+from .state import page_state
 
 _POLL_S = 0.25
 _INCIDENTS_A_PAGE = _EVENTS_SHOWN = 12
@@ -53,6 +53,10 @@ class _Review(Struct, forbid_unknown_fields=True):
 class _Silence(Struct, forbid_unknown_fields=True):
     duration_s: float
     reason: Annotated[str, Meta(max_length=200)] = ""
+
+
+class _Quieten(Struct, forbid_unknown_fields=True):
+    on: bool
 
 
 class _Names(Struct, forbid_unknown_fields=True):
@@ -107,6 +111,12 @@ def page_routes(
         if body.mark not in (UNSET, "false"):  # It may have been a drone after all.
             quietener.request(request.path_params["id"], False)
 
+    def acknowledge(log: LogReader, body: _Names, request: Request) -> None:
+        incidents.acknowledge(log, body.names, request.client.host if request.client else "")
+
+    def quieten(_log: LogReader, body: _Quieten, request: Request) -> None:
+        quietener.request(request.path_params["id"], body.on)
+
     def silence(log: LogReader, body: _Silence, _: Request) -> None:
         if retire or log.is_hub():
             raise HTTPException(409, "A silence is set at its station.")
@@ -126,10 +136,11 @@ def page_routes(
         reading("/api/events", _events),
         reading("/api/history", _history),
         reading("/api/tracks", lambda log, request: _tracks(log, request, feed)),
-        *quietener.routes(),
+        Route("/api/quietened", lambda _: json_response(quietener.state())),
+        changing("/api/events/{id:path}/quieten", _Quieten, quieten),
         changing("/api/events/{id:path}/mark", _Review, review),
         reading("/api/events/{id:path}/{kind}", _evidence),
-        changing("/api/acknowledge", _Names, _acknowledge),
+        changing("/api/acknowledge", _Names, acknowledge),
         changing("/api/silence", _Silence, silence),
         changing("/api/retire", _Names, retire_stations),
     ]
@@ -198,7 +209,7 @@ def _tracks(log: LogReader, request: Request, feed: Feed) -> Row:
         open_ids = [f"{s.run_id}-{status.event.number}" for s, status in live if status.event]
         ids = list(dict.fromkeys(log.incident_ids(open_ids).values()))[:_MOST_TRACKS]
         if not (drones or open_ids):
-            ids = [row["id"] for row in list(log.query(_LATEST))]
+            ids = [row["id"] for row in log.query(_LATEST)]
     shown = [incidents.incident(log, id_) for id_ in ids]
     events = [event for incident in shown for event in incident["events"]]
     is_live = bool(drones or open_ids) or any(incident["state"] == "open" for incident in shown)
@@ -222,7 +233,3 @@ def _tracks(log: LogReader, request: Request, feed: Feed) -> Row:
             for known in drones[: 2 * _MOST_TRACKS]
         ],
     }
-
-
-def _acknowledge(log: LogReader, body: _Names, request: Request) -> None:
-    acknowledge(log, body.names, request.client.host if request.client else "")

@@ -61,8 +61,7 @@ class PageServer:
             address.host, f"[{address.host}]" if ":" in address.host else address.host
         )
         self.url = f"http://{host}:{self._socket.getsockname()[1]}/"
-        handlers: dict[Any, Any] = {DrodetectError: _refusal, msgspec.DecodeError: _refusal}
-        handlers[UnicodeError] = _refusal
+        handlers: Any = dict.fromkeys((DrodetectError, msgspec.DecodeError, UnicodeError), _refusal)
         app = Guard(Starlette(routes=routes, exception_handlers=handlers), address)
         # No access log: an address may hold the token.
         config = uvicorn.Config(

@@ -1,7 +1,6 @@
 """What the banner says of one station or of many, and what is waiting to be acknowledged."""
 
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from msgspec.structs import asdict
 
 from ..errors import InputError
 from ..sensors import SENSORS, device_name
-from ..store.incidents import distinct_drones, incident, unanswered
+from ..store.incidents import distinct_drones, unanswered
 from ..store.log_reader import LogReader, Row
 from .feed import Snapshot, StationState
 
@@ -66,16 +65,6 @@ def page_state(snapshot: Snapshot, log_path: Path) -> Row:
         **from_log,
         "is_hub": bool(snapshot.broker or from_log.get("is_hub")),
     }
-
-
-def acknowledge(log: LogReader, subjects: Iterable[str], by: str) -> None:
-    """A subject is an event's id, or <station>/<part> for something that is down."""
-    with log.transaction():
-        for subject in subjects:
-            station, is_outage, _ = subject.partition("/")
-            events = [] if is_outage else incident(log, subject)["events"]
-            pairs = [(event["station"], event["id"]) for event in events] or [(station, subject)]
-            log.remark("acknowledged", by, pairs)
 
 
 def _alarms(snapshot: Snapshot, log: LogReader | None, *, silenced: bool) -> list[Row]:
