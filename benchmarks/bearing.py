@@ -1,6 +1,8 @@
 """Bearing errors on real talkers and on simulated fly-bys, and whether an array helps detection.
 
-Run: python benchmarks/bearing.py ../shared/data/array
+Run: python benchmarks/bearing.py FOLDER
+
+The folder holds the four-channel recordings of talkers from GitHub's BrownsugarZeer/Multi_SSL.
 """
 
 import sys

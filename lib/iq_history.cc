@@ -30,19 +30,6 @@ template <class Value, class Convert>
 }
 
 DRODETECT_VECTORIZE
-void widen(float* out, const std::int8_t* in, int count, cf32 dc)
-{
-    subtract_dc(out, in, 2 * count, dc, [](std::int8_t value) { return value * (1.0f / 128); });
-}
-
-DRODETECT_VECTORIZE
-void copy_finite(float* out, const float* in, int count, cf32 dc)
-{
-    subtract_dc(out, in, 2 * count, dc,
-                [](float value) { return std::abs(value) < greatest_sample ? value : 0.0f; });
-}
-
-DRODETECT_VECTORIZE
 void filter(cf32* out, int count, const cf32* in, double first, double step, const float* kernels,
             int taps, int phases)
 {
@@ -112,11 +99,7 @@ void iq_history::read(sample_index first, int count, cf32* out) const
     if (held == 0)
         return;
     const void* in = &d_bytes[(first + before - d_first) * bytes_per_sample(format)];
-    float* floats = as_floats(out + before);
-    if (format == sample_format::ci8)
-        widen(floats, static_cast<const std::int8_t*>(in), held, d_dc);
-    else
-        copy_finite(floats, static_cast<const float*>(in), held, d_dc);
+    convert(out + before, in, format, held, d_dc, greatest_sample);
 }
 
 const std::int8_t* iq_history::raw_bytes(sample_index first, int count) const
@@ -158,6 +141,17 @@ const cf32* resampler::read(double first, int count, double offset_hz)
     filter(d_output.data(), count, d_input.data(), first - std::floor(first), step,
            d_kernels.data(), d_taps, phases);
     return d_output.data();
+}
+
+DRODETECT_VECTORIZE
+void convert(cf32* out, const void* in, sample_format format, int count, cf32 dc, float greatest)
+{
+    if (format == sample_format::ci8)
+        subtract_dc(as_floats(out), static_cast<const std::int8_t*>(in), 2 * count, dc,
+                    [](std::int8_t value) { return value * (1.0f / 128); });
+    else
+        subtract_dc(as_floats(out), static_cast<const float*>(in), 2 * count, dc,
+                    [=](float value) { return std::abs(value) < greatest ? value : 0.0f; });
 }
 
 DRODETECT_VECTORIZE

@@ -67,6 +67,10 @@ private:
     std::vector<cf32> d_input, d_output;
 };
 
+//! Samples as floats of full scale 1, less `dc`. A NaN, or a value beyond `greatest`, reads as
+//! zero.
+void convert(cf32* out, const void* in, sample_format format, int count, cf32 dc, float greatest);
+
 //! Multiply by a tone that starts at `turns` and advances by `turns_per_sample`.
 void rotate(cf32* out, const cf32* in, int count, double turns_per_sample, double turns = 0);
 

@@ -1,4 +1,5 @@
 #include "spectrogram.h"
+#include "iq_history.h"
 #include "vectorize.h"
 
 #include <volk/volk.h>
@@ -16,7 +17,7 @@ constexpr int max_lags = spectrogram::lags_per_survey + spectrogram::lags_kept;
 constexpr int half_frames = spectrogram::frames_per_lag / 2;
 // Keeps digital silence out of logarithms and divisions.
 constexpr float least_power = 1e-24f;
-// Larger samples would overflow the powers. They, and NaN, count as silence.
+// Larger samples would overflow the powers.
 constexpr float greatest_sample = 1e12f;
 
 //! The nearest multiple of 16 that FFTW transforms quickly.
@@ -33,20 +34,6 @@ int bins_for(double sample_rate)
             best = candidate;
     }
     return 16 * best;
-}
-
-DRODETECT_VECTORIZE
-void widen(float* __restrict out, const std::int8_t* __restrict in, int count)
-{
-    for (int i = 0; i < count; i++)
-        out[i] = in[i] * (1.0f / 128);
-}
-
-DRODETECT_VECTORIZE
-void copy_finite(float* __restrict out, const float* __restrict in, int count)
-{
-    for (int i = 0; i < count; i++)
-        out[i] = std::abs(in[i]) < greatest_sample ? in[i] : 0.0f;
 }
 
 DRODETECT_VECTORIZE
@@ -174,11 +161,8 @@ std::size_t spectrogram::push(const void* samples, std::size_t count)
         // A lag at a time, so that the samples are transformed while they are in the cache.
         const int needed = (d_lags + 1) * lag + bins - lag / frames_per_lag - d_sample_count;
         const int step = std::min<std::size_t>(needed, count - taken);
-        float* out = as_floats(&d_samples[d_sample_count]);
-        if (d_format == sample_format::ci8)
-            widen(out, static_cast<const std::int8_t*>(samples) + 2 * taken, 2 * step);
-        else
-            copy_finite(out, static_cast<const float*>(samples) + 2 * taken, 2 * step);
+        const void* in = static_cast<const char*>(samples) + taken * bytes_per_sample(d_format);
+        convert(&d_samples[d_sample_count], in, d_format, step, 0, greatest_sample);
         d_sample_count += step;
         taken += step;
         if (step == needed)

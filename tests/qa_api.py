@@ -58,7 +58,7 @@ def test_complex_samples_are_iq():
     "samples, rate, cause",
     [
         (np.zeros(RATE), None, "needs its sample_rate"),
-        (np.zeros(RATE), 16, "not 16"),
+        (np.zeros(RATE), 16, "sample rate of 16 Hz"),
         (np.zeros(0), RATE, r"shape \(0,\)"),
         (np.zeros((2, 2, RATE)), RATE, "shape"),
         (np.zeros((100, 100)), RATE, "100 channels"),

@@ -33,7 +33,7 @@ _PYTHON_BLOCKS = (
     "score_traces",
 )
 _MODULE_OF = {
-    **dict.fromkeys(_NATIVE_BLOCKS, ".blocks.native"),
+    **dict.fromkeys(_NATIVE_BLOCKS, ".drodetect_python"),
     **{name: f".blocks.{name}" for name in _PYTHON_BLOCKS},
     **{f"{kind}_output": ".blocks.alerts" for kind in ("command", "cot", "mqtt", "webhook")},
     **dict.fromkeys(

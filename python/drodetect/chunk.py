@@ -34,11 +34,19 @@ class Chunk:
     """x and y of the microphones of the first channels; empty for no array. None: unchanged."""
 
 
-def plausible(values: NDArray[np.floating[Any]]) -> NDArray[np.float32]:
-    """A file's floats, with 0 for each that is NaN, infinite or absurdly large."""
+def to_floats(values: NDArray[Any]) -> NDArray[np.float32]:
+    """With full scale 1. A float that is NaN, infinite or absurdly large becomes 0."""
+    if values.dtype.kind != "f":
+        floats = np.multiply(values, 2.0 ** (1 - 8 * values.itemsize), dtype=np.float32)
+        return floats - 1 if values.dtype.kind == "u" else floats
     if values.size and not -_LARGEST_SAMPLE <= values.min() <= values.max() <= _LARGEST_SAMPLE:
         values = np.where(np.abs(values) <= _LARGEST_SAMPLE, values, 0)
     return values.astype(np.float32, copy=False)
+
+
+def to_complex(iq: NDArray[Any]) -> NDArray[np.complex64]:
+    """IQ of either format, as cf32."""
+    return to_floats(iq).view(np.complex64).ravel() if iq.ndim == 2 else iq
 
 
 class AudioStream(Protocol):

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from gnuradio.drodetect.devices.arrival import Anchors, ArrivalClock
-from gnuradio.drodetect.devices.dwells import Dwells
+from gnuradio.drodetect.devices.arrival import AnchorChooser, ArrivalClock
+from gnuradio.drodetect.devices.dwells import DwellCutter
 from gnuradio.drodetect.rf.scanning import ScanSchedule, band_plan
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +15,7 @@ RATE_HZ, LENGTH = 16_000, 800
 
 def follow(taken_s, delays_s):
     """The clock, the time given to each chunk's end, and the seconds reported lost."""
-    clock, anchors = ArrivalClock(RATE_HZ, queue_s=3, loss_s=0.06), Anchors(RATE_HZ, 0.03)
+    clock, anchors = ArrivalClock(RATE_HZ, queue_s=3, loss_s=0.06), AnchorChooser(RATE_HZ, 0.03)
     now_s, ends_s, lost_s = 0.0, [], 0.0
     for index, arrived_s in enumerate(np.maximum.accumulate(taken_s + delays_s).tolist()):
         lost_s += clock.observe((index + 1) * LENGTH, arrived_s)
@@ -87,7 +87,9 @@ def test_no_block_is_credited_to_a_tuning_that_it_precedes(seed, stall_chance, s
         tunings.append((now_s, center_hz))
         return now_s
 
-    dwells = Dwells(ScanSchedule(band_plan()), retune, latency_s=4 * block_s, queue_s=80 * block_s)
+    dwells = DwellCutter(
+        ScanSchedule(band_plan()), retune, latency_s=4 * block_s, queue_s=80 * block_s
+    )
     retune(dwells.step.center_hz)
     block, kept_blocks, credited_hz = 0, 0, None
     while dwells.count < 2000 * length:

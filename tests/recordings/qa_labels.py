@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.recordings.manifest import read_data_set
-from gnuradio.drodetect.recordings.table import read_table
+from gnuradio.drodetect.recordings.table import CsvTable
 from hypothesis import given
 from hypothesis import strategies as st
 from support_learning import write_sound
@@ -127,7 +127,7 @@ def test_dronedetect_and_rfuav_as_they_unpack(tmp_path):
 
 def numbers(path, text):
     path.write_text(text)
-    return [row.number("x") for row in read_table(path, "x")]
+    return [row.number("x") for row in CsvTable(path, "x")]
 
 
 @pytest.mark.parametrize(

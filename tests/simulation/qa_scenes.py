@@ -9,7 +9,7 @@ import soundfile
 from gnuradio import blocks, drodetect, gr
 from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.recordings.recording import open_recording
-from gnuradio.drodetect.recordings.table import read_table
+from gnuradio.drodetect.recordings.table import CsvTable
 from gnuradio.drodetect.simulation.flight import Flight
 from gnuradio.drodetect.simulation.propagation import FlyingSound
 from gnuradio.drodetect.simulation.scene import Scene
@@ -118,7 +118,7 @@ def test_simulate_writes_the_scene_with_its_truth(tmp_path, drodetect_cli):
     assert np.array_equal(whole(recording.iq), whole(scene.iq))
     assert recording.notes.simulated
     assert [(label.start_s, label.end_s) for label in recording.notes.labels] == scene.visits
-    for row in read_table(folder / "flight.csv", ("time_s", "distance_m", "azimuth_deg")):
+    for row in CsvTable(folder / "flight.csv", ("time_s", "distance_m", "azimuth_deg")):
         assert row.number("distance_m") == pytest.approx(
             scene.distance_m(row.number("time_s")), 1e-3
         )

@@ -8,6 +8,7 @@ import numpy as np
 import pmt
 
 from .. import live_clock
+from ..drodetect_python import frame_finder
 from ..identity.claims import Frame
 from ..identity.dji_record import read_record
 from ..identity.droneid import decode_burst
@@ -16,7 +17,6 @@ from ..identity.senders import Senders
 from ..records import Sighting
 from ..rf.survey import native_arguments
 from .base import MessageBlock
-from .native import frame_finder
 
 _BURSTS_PER_S, _BURSTS_AT_ONCE = 30.0, 200.0
 """Bounds the work. A drone sends fewer than two a second."""

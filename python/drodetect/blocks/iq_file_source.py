@@ -1,13 +1,11 @@
 """Plays an IQ file into a flowgraph."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..chunk import Chunk, IqStream
+from ..chunk import IqStream, to_complex
 from ..errors import InputError
 from ..recordings.iq_file import open_iq
-from ..recordings.iq_samples import decode_iq
 from ..recordings.recording import origin_of
 from .base import FiniteSource
 from .tags import iq_item
@@ -31,18 +29,10 @@ class iq_file_source(FiniteSource):
         item = iq_item(sample_format or stream.sample_format)
         chunks = stream.chunks()
         if sample_format == "cf32" and stream.sample_format == "ci8":
-            chunks = _widened(chunks)
+            chunks = (replace(chunk, samples=to_complex(chunk.samples)) for chunk in chunks)
         elif sample_format == "ci8" and stream.sample_format != "ci8":
             raise InputError(f"{iq}: has more than 8 bits a value; set the flowgraph to cf32")
+        buffer_items = _BUFFER_BYTES // item.itemsize
         super().__init__(
-            "iq_file_source",
-            item,
-            chunks,
-            origin_of(stream),
-            buffer_items=_BUFFER_BYTES // item.itemsize,
+            "iq_file_source", item, chunks, origin_of(stream), buffer_items=buffer_items
         )
-
-
-def _widened(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    for chunk in chunks:
-        yield replace(chunk, samples=decode_iq(chunk.samples.reshape(-1), keep_bytes=False))

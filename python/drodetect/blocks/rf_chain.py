@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from ..drodetect_python import link_finder
 from ..errors import InputError
 from ..rf.survey import PsdSettings, native_arguments
 from .chain import Chain
 from .decoders import droneid_decoder, remote_id_decoder, remote_id_demodulator
 from .link_scorer import link_scorer
-from .native import link_finder
 
 
 class rf_chain(Chain):
@@ -30,8 +30,7 @@ class rf_chain(Chain):
         identify: bool = True,
     ) -> None:
         scorer = link_scorer(model, site, decoders=2 if identify else 0)
-        if scorer.scorer.psd_scorer:
-            scorer.scorer.psd_scorer.check_input(sample_rate, center_hz)
+        scorer.scorer.check_input(sample_rate, center_hz)
         psd = scorer.scorer.psd_settings or (PsdSettings() if keep_psd else None)
         try:
             finder = link_finder(*native_arguments(sample_rate, sample_format, center_hz, psd))

@@ -29,14 +29,14 @@ class RfScorer:
     """Gives a window about every second. `model` is a PSD-SVM, and `site` a file from `adapt`."""
 
     def __init__(self, model: str | Path = "", site: str | Path = "") -> None:
-        self.psd_scorer: PsdScorer | None = None
+        self._psd_scorer: PsdScorer | None = None
         self._site = load_site(site) if site else RadioSite(())
         identities = [IDENTITY, *([self._site.identity] if site else [])]
         if model:
             from . import rf_psd  # ONNX Runtime is slow to load, and link signatures need none.
 
-            self.psd_scorer = rf_psd.PsdScorer(model)
-            identities.append(self.psd_scorer.model.identity)
+            self._psd_scorer = rf_psd.PsdScorer(model)
+            identities.append(self._psd_scorer.model.identity)
         self._identity = "+".join(identities)
         self._recogniser = LinkRecogniser()
         self._hold = LinkHold()
@@ -49,7 +49,12 @@ class RfScorer:
     @property
     def psd_settings(self) -> PsdSettings | None:
         """The spectra that the surveys must carry."""
-        return self.psd_scorer.settings if self.psd_scorer else None
+        return self._psd_scorer.settings if self._psd_scorer else None
+
+    def check_input(self, sample_rate_hz: float, center_hz: float | None = None) -> None:
+        """Refuse what the model, if there is one, was not trained on."""
+        if self._psd_scorer:
+            self._psd_scorer.check_input(sample_rate_hz, center_hz)
 
     def push(self, survey: Survey) -> list[Window | Health]:
         """The window that this survey completes, if any, and any change of health."""
@@ -60,9 +65,9 @@ class RfScorer:
             self._hold, self._psd_window = LinkHold(), None  # What stood before may be long gone.
         self._end_s = survey.end_s
         self._surveys.append(survey)
-        if survey.psd and self.psd_scorer:
-            self.psd_scorer.check_input(survey.sample_rate_hz, None)
-            self._psd_window = self.psd_scorer.score(survey.psd) or self._psd_window
+        if survey.psd and self._psd_scorer:
+            self.check_input(survey.sample_rate_hz)
+            self._psd_window = self._psd_scorer.score(survey.psd) or self._psd_window
         if survey.end_s - self._surveys[0].start_s >= WINDOW_S:
             records += self.finish()
         return records
@@ -130,10 +135,10 @@ class RfScorer:
             problem = "the band is saturated: some bursts are not examined"
         elif surveys[-1].sample_rate_hz < MIN_SAMPLE_RATE_HZ:
             problem = "below 8 MS/s, DroneID and video links may be missed"
-        elif self.psd_scorer and not all(self.psd_scorer.knows(s.center_hz) for s in surveys):
+        elif self._psd_scorer and not all(self._psd_scorer.knows(s.center_hz) for s in surveys):
             problem = (
-                f"{self.psd_scorer.model.path.name} is not used: it scores only a receiver that "
-                f"stays on {self.psd_scorer.center_hz / 1e6:g} MHz"
+                f"{self._psd_scorer.model.path.name} is not used: it scores only a receiver that "
+                f"stays on {self._psd_scorer.center_hz / 1e6:g} MHz"
             )
         if problem == self._problem:
             return []
@@ -146,8 +151,7 @@ class RfScorer:
 def score_iq(stream: IqStream, model: str | Path = "", site: str | Path = "") -> Iterator[Window]:
     """The windows that `rf_chain` gives for a recording, without a flowgraph."""
     scorer = RfScorer(model, site)
-    if scorer.psd_scorer:
-        scorer.psd_scorer.check_input(stream.sample_rate_hz, None)
+    scorer.check_input(stream.sample_rate_hz)
     surveyor = Surveyor(stream.sample_rate_hz, stream.sample_format, psd=scorer.psd_settings)
     return scorer.score(surveyor.survey(stream.chunks()))
 

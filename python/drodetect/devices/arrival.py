@@ -96,7 +96,7 @@ def _rate_hz(earlier: _Arrival, later: _Arrival) -> float:
     )
 
 
-class Anchors:
+class AnchorChooser:
     """Chooses the few chunks that carry a time, and keeps time from running backwards.
 
     Time follows the sample count, discarded samples included, until that is out by more than

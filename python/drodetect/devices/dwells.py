@@ -21,7 +21,7 @@ class Kept(NamedTuple):
     """Set on the first block of a dwell."""
 
 
-class Dwells:
+class DwellCutter:
     """`retune(center_hz)` returns the time at which it was done.
 
     `latency_s` bounds how old a sample is when it arrives with nothing queued before it, and

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from .. import live_clock
-from ..identity.link_layers import LinkLayers
 from ..identity.packet_scorer import SENSOR, PacketScorer
 from ..records import Record
 from .packet_inputs import read_batches
@@ -46,7 +45,7 @@ class PacketReader(Reader):
         self._board.down(detail)
 
     def _follow(self) -> None:
-        layers = LinkLayers()
+        self._scorer.forget_link_layers()
         heard_s = latest_s = self._now_s()
         for batch in read_batches(self._source):
             now_s = self._now_s()
@@ -65,9 +64,9 @@ class PacketReader(Reader):
             self._readings = replace(self._readings, received_s=received_s, has_failed=False)
             latest_s = now_s
             self._publish(self._scorer.pass_time(now_s))
-            # A sniffer's own clock may be anywhere, so a packet's time is when it arrives.
-            for frame in (frame for packet in packets for frame in layers.frames(packet)):
-                self._publish(self._scorer.push(frame._replace(time_s=now_s)))
+            for packet in packets:
+                packet.time_s = now_s  # A sniffer's own clock may be anywhere.
+                self._publish(self._scorer.push(packet))
 
     def _judge(self, quiet_s: float, dropped: int, is_cut: bool) -> None:
         if quiet_s > QUIET_S:

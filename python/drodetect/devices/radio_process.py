@@ -14,7 +14,7 @@ from gnuradio import blocks, gr
 from ..errors import DrodetectError
 from ..live_clock import system_s
 from ..rf.scanning import ScanSchedule
-from .dwells import Dwells
+from .dwells import DwellCutter
 from .radio import DRIVER_BUFFERS, TRANSFER_SAMPLES, Radio
 from .wire import Parent, serve
 
@@ -27,7 +27,7 @@ _NOISE_LEVEL, _FLOOR_S = 4 / 128, 1.0
 class _Forwarder(gr.sync_block):
     """Sends the parent the samples that `dwells` keeps."""
 
-    def __init__(self, parent: Parent, dwells: Dwells, sample_format: str) -> None:
+    def __init__(self, parent: Parent, dwells: DwellCutter, sample_format: str) -> None:
         item = np.dtype((np.int8, 2) if sample_format == "ci8" else np.complex64)
         super().__init__("forwarder", [item], None)
         self._parent, self._dwells = parent, dwells
@@ -135,7 +135,7 @@ def _read(parent: Parent, request: dict[str, Any]) -> None:
         return system_s()
 
     schedule = ScanSchedule(plan)
-    dwells = Dwells(schedule, retune, latency_s=radio.latency_s, queue_s=radio.queue_s)
+    dwells = DwellCutter(schedule, retune, latency_s=radio.latency_s, queue_s=radio.queue_s)
     retune(dwells.step.center_hz)
     forwarder = _Forwarder(parent, dwells, radio.sample_format)
     graph = gr.top_block()

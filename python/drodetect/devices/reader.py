@@ -3,9 +3,9 @@
 import json
 import math
 import threading
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .. import live_clock
 from ..chunk import Chunk
 from ..records import Health
-from .arrival import Anchors
+from .arrival import AnchorChooser
 from .health import HealthBoard, Levels, Opening
 from .process import STALL_S, Device, DeviceError, DeviceProcess
 from .wire import Header, Kind
@@ -88,21 +88,22 @@ class DeviceReader(Reader):
     def __init__(self, device: Device, announce: Callable[[Health], None] = lambda _: None) -> None:
         super().__init__(device.sensor, announce)
         self.device = device
-        self._anchors = Anchors(device.sample_rate_hz, max(device.jitter_s / 2, _LEAST_JUMP_S))
-        self._queue: deque[Chunk] = deque()
-        self._queued_bytes = 0
-        self._queue_changed = threading.Condition()
+        tolerance_s = max(device.jitter_s / 2, _LEAST_JUMP_S)
+        self._anchors = AnchorChooser(device.sample_rate_hz, tolerance_s)
+        self._queue: SimpleQueue[Chunk] = SimpleQueue()
+        self._bytes_in = self._bytes_out = 0
         self._process: DeviceProcess | None = None
         self._has_delivered = False
         self._is_complete = False
 
     def read(self, timeout_s: float) -> Chunk | None:
         """The next chunk, or None if there is none in time."""
-        with self._queue_changed:
-            if not self._queue_changed.wait_for(lambda: self._queue, timeout_s):
-                return None
-            self._queued_bytes -= self._queue[0].samples.nbytes
-            return self._queue.popleft()
+        try:
+            chunk = self._queue.get(timeout=timeout_s)
+        except Empty:
+            return None
+        self._bytes_out += chunk.samples.nbytes
+        return chunk
 
     @property
     def is_complete(self) -> bool:
@@ -165,7 +166,9 @@ class DeviceReader(Reader):
         length_s = len(samples) / self.device.sample_rate_hz
         if len(samples):
             opening.judge(watched)
-            if self._queued_bytes > min(_QUEUE_BYTES, _QUEUE_S * samples.nbytes / length_s):
+            if self._bytes_in - self._bytes_out > min(
+                _QUEUE_BYTES, _QUEUE_S * samples.nbytes / length_s
+            ):
                 self._board.trouble("behind", "losing samples: the computer is not keeping up")
                 lost_s += length_s
             else:
@@ -199,7 +202,6 @@ class DeviceReader(Reader):
         center_hz = None if time_s is None else opening.center_hz
         chunk = Chunk(samples, time_s, gap_s is not None and self._has_delivered, center_hz)
         self._has_delivered = True
-        with self._queue_changed:
-            self._queue.extend([chunk] if len(samples) else [])
-            self._queued_bytes += samples.nbytes
-            self._queue_changed.notify()
+        if len(samples):
+            self._bytes_in += samples.nbytes
+            self._queue.put(chunk)

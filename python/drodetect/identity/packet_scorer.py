@@ -1,9 +1,11 @@
 """The packet sensor's records: sightings, and windows that show that it is listening."""
 
 import math
+from collections.abc import Iterable, Iterator
 
-from ..records import Health, Origin, Sighting, Window
-from .claims import Frame
+from ..records import Health, Origin, Record, Sighting, Window
+from .link_layers import LinkLayers
+from .pcap import Packet
 from .senders import Senders
 
 SENSOR = "packets"
@@ -17,11 +19,24 @@ _LONGEST_SILENCE_S = 60.0
 class PacketScorer:
     def __init__(self, origin: Origin) -> None:
         self._origin = origin
-        self._senders = Senders(SENSOR)
+        self._layers, self._senders = LinkLayers(), Senders(SENSOR)
         self._start_s: float | None = None
 
-    def push(self, frame: Frame) -> list[Window | Sighting | Health]:
-        return [*self.pass_time(frame.time_s), *self._senders.read(frame, self._origin)]
+    def forget_link_layers(self) -> None:
+        """Another sniffer may follow, with other habits."""
+        self._layers = LinkLayers()
+
+    def push(self, packet: Packet) -> list[Sighting]:
+        frames = self._layers.frames(packet)
+        return [one for frame in frames for one in self._senders.read(frame, self._origin)]
+
+    def score(self, packets: Iterable[Packet], end_s: float) -> Iterator[Record]:
+        """Every record of a whole capture."""
+        for packet in packets:
+            sightings = self.push(packet)
+            if sightings or self._start_s is None or packet.time_s >= self._start_s + WINDOW_S:
+                yield from (*self.pass_time(packet.time_s), *sightings)
+        yield from (*self.pass_time(end_s), *self.pause(end_s))
 
     def pass_time(self, now_s: float) -> list[Window | Health]:
         """The windows that have ended by now."""

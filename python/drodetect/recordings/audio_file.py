@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..audio.channels import main_channel
 from ..audio.windows import without_damage
-from ..chunk import Chunk, plausible
+from ..chunk import Chunk, to_floats
 from ..errors import InputError
 from ..files import require_content
 from .wav_layout import HIGHEST_AUDIO_RATE_HZ, read_wav_layout
@@ -39,14 +39,14 @@ class AudioFile:
         if self._wav and self._wav.holds_iq:
             raise InputError(f"{path}: holds a radio's IQ samples, not sound")
         if self._wav:
-            self._check_limits(self._wav.sample_rate_hz, self._wav.channels)
+            check_sound(path, self._wav.sample_rate_hz, self._wav.channels)
         with self._open() as sound:
             self.sample_rate_hz: float = sound.samplerate
             self.channels: int = sound.channels
             self._frames: int = sound.frames
             # An MP3's length is only an estimate.
             self._length_is_exact = sound.format != "MP3"
-        self._check_limits(self.sample_rate_hz, self.channels)
+        check_sound(path, self.sample_rate_hz, self.channels)
         self.duration_s = self._frames / self.sample_rate_hz
         if self._frames == _UNKNOWN_LENGTH:
             raise InputError(f"{path}: its length was never written; {_conversion_advice(path)}")
@@ -87,16 +87,15 @@ class AudioFile:
                 cause = f"not a sound file, or a damaged one ({error.error_string.rstrip('.')})"
             raise InputError(f"{self.path}: {cause}") from error
 
-    def _check_limits(self, rate_hz: float, channels: int) -> None:
-        if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_AUDIO_RATE_HZ:
-            raise InputError(
-                f"{self.path}: claims a sample rate of {rate_hz} Hz; "
-                f"sound may have {LOWEST_RATE_HZ} to {HIGHEST_AUDIO_RATE_HZ} Hz"
-            )
-        if not 1 <= channels <= MOST_CHANNELS:
-            raise InputError(
-                f"{self.path}: claims {channels} channels; the limit is {MOST_CHANNELS}"
-            )
+
+def check_sound(name: object, rate_hz: float, channels: int) -> None:
+    if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_AUDIO_RATE_HZ:
+        raise InputError(
+            f"{name}: claims a sample rate of {rate_hz:.0f} Hz; "
+            f"sound may have {LOWEST_RATE_HZ} to {HIGHEST_AUDIO_RATE_HZ} Hz"
+        )
+    if not 1 <= channels <= MOST_CHANNELS:
+        raise InputError(f"{name}: has {channels} channels; the limit is {MOST_CHANNELS}")
 
 
 class _FileTail(io.FileIO):
@@ -116,11 +115,9 @@ class _FileTail(io.FileIO):
 
 
 def _read_frames(sound: soundfile.SoundFile) -> NDArray[np.float32]:
-    count = _CHUNK_VALUES // sound.channels
-    if sound.subtype == "PCM_16":
-        # The same values as libsndfile's own conversion, several times sooner.
-        return np.multiply(sound.read(count, "int16", True), 2.0**-15, dtype=np.float32)
-    return plausible(sound.read(count, "float32", True))
+    # The same values as libsndfile's own conversion of 16 bits, several times sooner.
+    dtype = "int16" if sound.subtype == "PCM_16" else "float32"
+    return to_floats(sound.read(_CHUNK_VALUES // sound.channels, dtype, True))
 
 
 def _conversion_advice(path: Path) -> str:

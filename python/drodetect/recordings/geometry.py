@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..audio.arrays import ARRAYS, AUTO, MicrophoneArray
 from ..errors import InputError
-from .table import Row, read_table
+from .table import CsvTable, Row
 
 WIDEST_ARRAY_M = 5.0
 
@@ -29,7 +29,7 @@ def read_array(name: str | Path) -> MicrophoneArray:
         return array
     if not Path(name).exists():
         raise InputError(f"{name}: neither a file nor one of {', '.join(ARRAYS)}")
-    rows = read_table(name, "xy")
+    rows = list(CsvTable(name, "xy"))
     channels = None
     if any(row.text("channel") for row in rows):
         channels = tuple(map(_channel, rows))

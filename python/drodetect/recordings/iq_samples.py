@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..chunk import Chunk, plausible
+from ..chunk import Chunk, to_floats
 from ..errors import InputError
 from ..units import LOWEST_TUNING_HZ, check_tuning
 
@@ -29,19 +29,11 @@ def value_type(datatype: str) -> np.dtype[Any] | None:
     return np.dtype(f"{'>' if match[5] == 'be' else '<'}{kind}{bits // 8}")
 
 
-def decode_iq(values: NDArray[Any], *, keep_bytes: bool = True) -> NDArray[Any]:
-    """Interleaved values as ci8 if they are bytes, or else as finite cf32 with full scale 1."""
-    kind, bits = values.dtype.kind, 8 * values.dtype.itemsize
-    if bits == 8 and keep_bytes:
-        return (values ^ 0x80 if kind == "u" else values).view(np.int8).reshape(-1, 2)
-    if kind == "f":
-        floats = plausible(values)
-    else:
-        floats = values.astype(np.float32)
-        floats *= 2.0 ** (1 - bits)
-        if kind == "u":
-            floats -= 1
-    return floats.view(np.complex64)
+def decode_iq(values: NDArray[Any]) -> NDArray[Any]:
+    """Interleaved values as ci8 if they are bytes, or else as cf32."""
+    if values.itemsize > 1:
+        return to_floats(values).view(np.complex64)
+    return (values ^ 0x80 if values.dtype.kind == "u" else values).view(np.int8).reshape(-1, 2)
 
 
 @dataclass(frozen=True)

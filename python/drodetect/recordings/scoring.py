@@ -1,14 +1,15 @@
 """A recording's windows without a flowgraph, from the same scorers that the chains run."""
 
 from collections.abc import Iterator
+from heapq import merge
 from pathlib import Path
 
 from ..decision.audio_scorer import AudioScorer
 from ..decision.model import load_model
 from ..decision.rf_scorer import RfScorer, score_iq
 from ..errors import InputError
-from ..records import Window
-from .recording import Recording
+from ..records import Health, Record, Sighting, Window, replace
+from .recording import Recording, origin_of
 from .survey_file import SurveyFile
 
 
@@ -26,7 +27,8 @@ def score_recording(
         elif sensor == "rf" and recording.iq:
             yield from score_iq(recording.iq, model, site)
         elif sensor == "rf" and recording.surveys:
-            yield from survey_scorer(recording.surveys, model, site).score(recording.surveys)
+            records = stored_records(recording.surveys, model, site)
+            yield from (record for record in records if isinstance(record, Window))
         else:
             raise InputError(f"holds nothing of the sensor {sensor}")
     except InputError as error:
@@ -35,9 +37,14 @@ def score_recording(
         raise InputError(f"{recording.name}: {error}") from error
 
 
-def survey_scorer(surveys: SurveyFile, model: str | Path, site: str | Path) -> RfScorer:
-    """Refuses a model that needs what the recording did not keep."""
-    scorer = RfScorer(model, site)
+def stored_records(surveys: SurveyFile, model: str | Path, site: str | Path) -> Iterator[Record]:
+    """What the RF chain gave for these features. Refuses a model that needs what was not kept."""
+    scorer, origin = RfScorer(model, site), origin_of(surveys)
     if scorer.psd_settings not in (None, surveys.psd_settings):
         raise InputError(f"{model}: needs other spectra than those kept in {surveys.path}")
-    return scorer
+    records = merge(surveys.sightings(), scorer.records(surveys), key=_time_of)
+    return (one if isinstance(one, Health) else replace(one, origin=origin) for one in records)
+
+
+def _time_of(record: Window | Sighting | Health) -> float:
+    return record.end_s if isinstance(record, Window) else record.time_s

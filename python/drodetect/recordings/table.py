@@ -101,11 +101,6 @@ class Row:
         return InputError(f"{self.table.path}, line {self.line}: {cause}")
 
 
-def read_table(path: str | Path, required_columns: Collection[str]) -> list[Row]:
-    """All the rows of a small table."""
-    return list(CsvTable(path, required_columns))
-
-
 def _column_name(cell: str) -> str:
     """So that "Distance (m)" is distance_m."""
     return re.sub(r"\W+", "_", cell.lower()).strip("_")

@@ -1,5 +1,6 @@
 """Writes a recording folder. It opens whole at every moment, whatever ends the writer."""
 
+import shutil
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -24,6 +25,8 @@ from .folder import (
 from .growing_files import GrowingFile, GrowingJson, GrowingWav
 from .sigmf_file import GAP_KEY, TIME_KEY
 from .survey_file import SIGHTING_FORMAT
+
+_RESERVE_BYTES, _RESERVE_FRACTION = 500_000_000, 0.02
 
 
 class SigmfWriter:
@@ -141,3 +144,9 @@ def require_unused(folder: Path) -> None:
     """Refuse a place where a new recording would overwrite something."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: already exists and is not an empty folder")
+
+
+def free_bytes(path: Path, *, reserve: bool = False) -> float:
+    """The free space where `path` is or will be; with `reserve`, less some for the log."""
+    usage = shutil.disk_usage(next(p for p in (path, *path.absolute().parents) if p.exists()))
+    return usage.free - reserve * min(_RESERVE_BYTES, _RESERVE_FRACTION * usage.total)

@@ -56,14 +56,14 @@ def load_site(path: str | Path) -> RadioSite:
 
 
 @dataclass(frozen=True)
-class SiteLesson:
+class LearnedSite:
     site: RadioSite
     passing: tuple[SiteEmitter, ...]
     """Links that came and went, or are DroneID. They were not learned, and will raise alarms."""
     observed_s: float
 
 
-def learn_site(recordings: Iterable[Iterable[Survey]]) -> SiteLesson:
+def learn_site(recordings: Iterable[Iterable[Survey]]) -> LearnedSite:
     """Each recording is its surveys, as from `Surveyor.survey(stream.chunks())`."""
     windows: list[tuple[list[Link], list[Dwell]]] = []
     for recording in recordings:
@@ -89,7 +89,7 @@ def learn_site(recordings: Iterable[Iterable[Survey]]) -> SiteLesson:
         )
         (permanent if stays else passing).append(emitter)
     observed_s = sum(dwell.observed_s for _, dwells in windows for dwell in dwells)
-    return SiteLesson(RadioSite(tuple(permanent)), tuple(passing), observed_s)
+    return LearnedSite(RadioSite(tuple(permanent)), tuple(passing), observed_s)
 
 
 def _windows(recording: Iterable[Survey]) -> Iterable[list[Survey]]:

@@ -82,5 +82,4 @@ def video(rng: Generator, variant: str, center_hz: float | None) -> Emitter:
         # No two frames of a real camera leave the carrier at the same phase.
         return pieces(start_s, piece_s, carrier_hz, parts * piece_s, phasor(0.618 * frames**2))
 
-    band_hz = (carrier_hz, carrier_hz)
-    return Emitter("analog-video", 1.13 * swing_hz, band_hz, make_tape, schedule, new_seed(rng))
+    return Emitter("analog-video", 1.13 * swing_hz, carrier_hz, make_tape, schedule, new_seed(rng))

@@ -169,7 +169,7 @@ def make_broadcast(
         return pieces(start_s, duration_s, hz, tape_s, random_phases(rng, len(start_s)))
 
     return Emitter(
-        *(name, kind.width_hz, (centers_hz.min(), centers_hz.max()), make_tape, schedule),
+        *(name, kind.width_hz, centers_hz, make_tape, schedule),
         seed=new_seed(rng),
         snr_db=snr_db,
         error_ppm=rng.uniform(-20, 20),

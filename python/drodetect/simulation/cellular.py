@@ -44,7 +44,7 @@ def lte(rng: Generator, center_hz: float, width_mhz: int, tdd: bool) -> Emitter:
     return Emitter(
         "lte",
         180e3 * blocks,
-        (center_hz, center_hz),
+        center_hz,
         lambda rng: _lte_frame(rng, blocks, load),
         schedule,
         new_seed(rng),
@@ -88,7 +88,7 @@ def v2x(rng: Generator, center_hz: float) -> Emitter:
     def make_tape(rng: Generator) -> Tape:
         return Tape.of_bursts([_v2x_packet(rng, n) for n in _V2X_BLOCKS], 1e-3, 15.36e6, 5.2e6)
 
-    return Emitter("v2x", 9e6, (center_hz, center_hz), make_tape, schedule, new_seed(rng))
+    return Emitter("v2x", 9e6, center_hz, make_tape, schedule, new_seed(rng))
 
 
 def _nr_slots(rng: Generator, blocks: int, load: float) -> Tape:
@@ -122,7 +122,7 @@ def new_radio(rng: Generator, center_hz: float, width_mhz: int) -> Emitter:
     return Emitter(
         "5g",
         360e3 * blocks,
-        (center_hz, center_hz),
+        center_hz,
         lambda rng: _nr_slots(rng, blocks, load),
         schedule,
         new_seed(rng),

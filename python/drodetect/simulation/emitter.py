@@ -79,8 +79,8 @@ class Emitter:
 
     kind: str
     width_hz: float
-    band_hz: tuple[float, float]
-    """The lowest and highest centre that it uses."""
+    centers_hz: ArrayLike
+    """The one or several that it uses."""
     make_tape: Callable[[Generator], Tape]
     schedule: Callable[[Generator, int], Pieces]
     """The pieces that begin in a given second of the emitter's own clock."""
@@ -97,6 +97,11 @@ class Emitter:
     """Added to `snr_db`, by time."""
     variant: str = ""
     _seconds: dict[int, Pieces] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def band_hz(self) -> tuple[float, float]:
+        """The lowest and highest centre."""
+        return float(np.min(self.centers_hz)), float(np.max(self.centers_hz))
 
     @property
     def center_hz(self) -> float:

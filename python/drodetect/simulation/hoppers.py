@@ -16,7 +16,7 @@ Modulator = Callable[[Generator, float], Samples]
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Hopping:
     width_hz: float
     burst_s: float
     period_s: float
@@ -67,11 +67,11 @@ def _dsm2_channels(rng: Generator) -> NDArray[np.float64]:
     return 2402e6 + 1e6 * rng.choice(np.arange(3, 76, 6), 2, replace=False)
 
 
-def _lora(spreading: int, burst_s: float, period_s: float, packets_per_hop: int = 4) -> Protocol:
+def _lora(spreading: int, burst_s: float, period_s: float, packets_per_hop: int = 4) -> Hopping:
     def modulate(rng: Generator, burst_s: float) -> Samples:
         return lora(rng, spreading, 812.5e3, burst_s, _RATE_HZ)
 
-    return Protocol(812.5e3, burst_s, period_s, modulate, _expresslrs_hops, packets_per_hop)
+    return Hopping(812.5e3, burst_s, period_s, modulate, _expresslrs_hops, packets_per_hop)
 
 
 _frsky_hops = _stepped_hops(47, 2404e6)
@@ -81,26 +81,26 @@ PROTOCOLS = {
         "lora-250": _lora(6, 3.3e-3, 4e-3),
         "lora-150": _lora(7, 5.871e-3, 6.666e-3),
         "lora-50": _lora(9, 18.443e-3, 20e-3, packets_per_hop=2),
-        "flrc-1000": Protocol(0.6e6, 0.389e-3, 1e-3, _fsk(650e3, 162.5e3, 1), _expresslrs_hops, 2),
-        "gfsk-1000": Protocol(0.5e6, 0.69e-3, 1e-3, _fsk(300e3, 100e3, 1), _expresslrs_hops, 2),
+        "flrc-1000": Hopping(0.6e6, 0.389e-3, 1e-3, _fsk(650e3, 162.5e3, 1), _expresslrs_hops, 2),
+        "gfsk-1000": Hopping(0.5e6, 0.69e-3, 1e-3, _fsk(300e3, 100e3, 1), _expresslrs_hops, 2),
         "dual-150": _lora(7, 5.08e-3, 6.666e-3),
         "dual-100": _lora(7, 7.92e-3, 10e-3),
     },
     "frsky": {
-        "d16": Protocol(0.2e6, 4.3e-3, 9e-3, _fsk(70e3, 57e3), _frsky_hops),
-        "d16-lbt": Protocol(0.22e6, 3.3e-3, 9e-3, _fsk(100e3, 57e3, 3), _frsky_hops),
+        "d16": Hopping(0.2e6, 4.3e-3, 9e-3, _fsk(70e3, 57e3), _frsky_hops),
+        "d16-lbt": Hopping(0.22e6, 3.3e-3, 9e-3, _fsk(100e3, 57e3, 3), _frsky_hops),
     },
     "flysky": {
-        "afhds2a": Protocol(0.7e6, 1.2e-3, 3.85e-3, _fsk(500e3, 186e3, 0.7), _flysky_hops),
-        "afhds": Protocol(0.7e6, 0.75e-3, 1.51e-3, _fsk(500e3, 186e3, 0.7), _flysky_hops),
+        "afhds2a": Hopping(0.7e6, 1.2e-3, 3.85e-3, _fsk(500e3, 186e3, 0.7), _flysky_hops),
+        "afhds": Hopping(0.7e6, 0.75e-3, 1.51e-3, _fsk(500e3, 186e3, 0.7), _flysky_hops),
     },
     "spektrum": {
-        "dsmx-11": Protocol(1e6, 1.35e-3, 11e-3, _spread, _dsmx_hops, 1, (0, 4.01e-3)),
-        "dsmx-22": Protocol(1e6, 1.35e-3, 22e-3, _spread, _dsmx_hops, 1, (0, 4.01e-3)),
-        "dsm2": Protocol(1e6, 1.35e-3, 22e-3, _spread, _dsm2_channels, 1, (0, 4.01e-3)),
+        "dsmx-11": Hopping(1e6, 1.35e-3, 11e-3, _spread, _dsmx_hops, 1, (0, 4.01e-3)),
+        "dsmx-22": Hopping(1e6, 1.35e-3, 22e-3, _spread, _dsmx_hops, 1, (0, 4.01e-3)),
+        "dsm2": Hopping(1e6, 1.35e-3, 22e-3, _spread, _dsm2_channels, 1, (0, 4.01e-3)),
     },
     "futaba": {
-        "s-fhss": Protocol(
+        "s-fhss": Hopping(
             0.2e6,
             1.3e-3,
             6.8e-3,
@@ -137,5 +137,4 @@ def hopper(family: str, rng: Generator, variant: str, center_hz: float | None) -
             random_phases(rng, hops.shape),
         )
 
-    band_hz = (hops_hz.min(), hops_hz.max())
-    return Emitter(family, protocol.width_hz, band_hz, make_tape, schedule, new_seed(rng))
+    return Emitter(family, protocol.width_hz, hops_hz, make_tape, schedule, new_seed(rng))

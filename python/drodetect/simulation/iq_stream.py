@@ -24,25 +24,18 @@ class SimulatedIq:
     losses_per_s: float = 0.0
     """How often 0.1 to 1 ms of samples go missing without a word, as on a busy USB bus."""
     simulated = True
+    sample_format = "ci8"
 
     @property
     def sample_rate_hz(self) -> float:
         return self.receiver.sample_rate_hz
 
-    @property
-    def sample_format(self) -> str:
-        return "ci8"
-
-    @property
-    def plan(self) -> BandPlan:
-        if isinstance(self.tuning, BandPlan):
-            return self.tuning
-        return BandPlan(self.sample_rate_hz, (Step(self.tuning, self.duration_s),))
-
     def chunks(self, schedule: ScanSchedule | None = None) -> Iterator[Chunk]:
         """To scan with feedback, pass a schedule and tell it of suspects between chunks."""
-        schedule = schedule or ScanSchedule(self.plan)
-        rate_hz = self.sample_rate_hz
+        rate_hz, plan = self.sample_rate_hz, self.tuning
+        if not isinstance(plan, BandPlan):
+            plan = BandPlan(rate_hz, (Step(plan, self.duration_s),))
+        schedule = schedule or ScanSchedule(plan)
         losses = self._losses()
         next_loss, length = next(losses)
         first, total, lost = 0, round(self.duration_s * rate_hz), 0

@@ -36,7 +36,7 @@ def zigbee(rng: Generator, center_hz: float) -> Emitter:
     def make_tape(rng: Generator) -> Tape:
         return Tape.of_bursts([_oqpsk(rng, length_s) for length_s in lengths_s], 4.3e-3, 16e6)
 
-    return Emitter("802.15.4", 2e6, (center_hz, center_hz), make_tape, schedule, new_seed(rng))
+    return Emitter("802.15.4", 2e6, center_hz, make_tape, schedule, new_seed(rng))
 
 
 def oven(rng: Generator, center_hz: float) -> Emitter:
@@ -61,7 +61,7 @@ def oven(rng: Generator, center_hz: float) -> Emitter:
     def make_tape(rng: Generator) -> Tape:
         return Tape.of_bursts([pulse(rng) for _ in range(copies)], on_s, rate_hz)
 
-    return Emitter("oven", sweep_hz, (center_hz, center_hz), make_tape, schedule, new_seed(rng))
+    return Emitter("oven", sweep_hz, center_hz, make_tape, schedule, new_seed(rng))
 
 
 def carrier(rng: Generator, center_hz: float) -> Emitter:
@@ -69,7 +69,7 @@ def carrier(rng: Generator, center_hz: float) -> Emitter:
     return Emitter(
         "carrier",
         100e3,
-        (center_hz, center_hz),
+        center_hz,
         lambda _rng: Tape(np.ones(6000, np.complex64), 1e6),
         lambda _rng, second: pieces(second + np.arange(200) / 200, 1 / 200, center_hz, 0),
         new_seed(rng),

@@ -66,8 +66,7 @@ def _o4(kind: str, rng: Generator, carriers: int, symbols: int, centers_hz: Arra
         hz = rng.choice(choices_hz, len(start_s))
         return pieces(start_s, burst_s, hz, tape_s, random_phases(rng, len(start_s)))
 
-    band_hz = (choices_hz.min(), choices_hz.max())
-    return Emitter(kind, carriers * 30e3, band_hz, make_tape, schedule, new_seed(rng))
+    return Emitter(kind, carriers * 30e3, choices_hz, make_tape, schedule, new_seed(rng))
 
 
 def _irregular_video(rng: Generator, variant: str, center_hz: float | None) -> Emitter:
@@ -92,7 +91,7 @@ def _irregular_video(rng: Generator, variant: str, center_hz: float | None) -> E
     return Emitter(
         "ocusync-video",
         carriers * SPACING_HZ,
-        (centers_hz.min(), centers_hz.max()),
+        centers_hz,
         lambda rng: _tape(rng, most, carriers, {0: 211}, 16),
         schedule,
         new_seed(rng),
@@ -126,7 +125,7 @@ def video(rng: Generator, variant: str, center_hz: float | None) -> Emitter:
     return Emitter(
         "ocusync-video",
         carriers * SPACING_HZ,
-        (center_hz, center_hz),
+        center_hz,
         lambda rng: _tape(rng, symbols, carriers, roots, points),
         schedule,
         new_seed(rng),
@@ -187,7 +186,7 @@ def droneid(rng: Generator, variant: str, center_hz: float | None) -> Emitter:
     return Emitter(
         "droneid",
         601 * SPACING_HZ,
-        (centers_hz.min(), centers_hz.max()),
+        centers_hz,
         lambda rng: _tape(rng, symbols, 601, {symbols - 6: 600, symbols - 4: 147}),
         schedule,
         new_seed(rng),

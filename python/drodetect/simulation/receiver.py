@@ -90,13 +90,15 @@ class Receiver:
         *,
         seed: int = 0,
         flaws: Flaws | None = None,
-        bandwidth_hz: float | None = None,
     ) -> None:
-        check_sample_rate(sample_rate_hz)
+        if not MIN_SAMPLE_RATE_HZ <= sample_rate_hz <= MAX_SAMPLE_RATE_HZ:
+            raise InputError(
+                f"simulated radio: {sample_rate_hz / 1e6:g} MS/s is outside 8 to 100 MS/s"
+            )
         self.emitters = list(emitters)
         self.sample_rate_hz = sample_rate_hz
         self.flaws = flaws or Flaws.draw(seed)
-        self.bandwidth_hz = bandwidth_hz or filter_hz(sample_rate_hz)
+        self.bandwidth_hz = filter_hz(sample_rate_hz)
         self.seed = seed
         self._noise = self._make_noise_banks()
         self._converter = _Converter(self.flaws)
@@ -222,8 +224,3 @@ def _tone(cycles_per_sample: float, start: int, stop: int) -> Samples:
 @lru_cache(maxsize=1024)
 def _quick_tone(cycles_per_sample: float) -> Samples:
     return phasor(np.arange(_TONE_STEP) * cycles_per_sample)
-
-
-def check_sample_rate(sample_rate_hz: float) -> None:
-    if not MIN_SAMPLE_RATE_HZ <= sample_rate_hz <= MAX_SAMPLE_RATE_HZ:
-        raise InputError(f"simulated radio: {sample_rate_hz / 1e6:g} MS/s is outside 8 to 100 MS/s")

@@ -173,7 +173,7 @@ class Scene:
         link = self.emitter and {
             "family": self.emitter.kind,
             "variant": self.emitter.variant,
-            "band_hz": [float(hz) for hz in self.emitter.band_hz],
+            "band_hz": list(self.emitter.band_hz),
             "width_hz": self.emitter.width_hz,
             "snr_db": self.snr_db,
         }

@@ -1,7 +1,6 @@
 """Writes a scene as a recording folder."""
 
 import csv
-import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..recordings.writer import RecordingWriter, require_unused
+from ..recordings.writer import RecordingWriter, free_bytes, require_unused
 from .scene import Scene
 
 FLIGHT_LOG_FILE = "flight.csv"
@@ -35,7 +34,12 @@ def write_scene(
 ) -> None:
     """Refuses a used folder, or a disk without room, before anything is written."""
     require_unused(folder)
-    _require_room(folder, size_bytes(scene, audio=audio, rf=rf))
+    needed_bytes, room_bytes = size_bytes(scene, audio=audio, rf=rf), free_bytes(folder)
+    if room_bytes < needed_bytes + _SPARE_BYTES:
+        raise InputError(
+            f"{folder}: the scene needs {needed_bytes / 1e9:.1f} GB, "
+            f"and the disk has {room_bytes / 1e9:.1f} GB free"
+        )
     iq = scene.iq if rf else None
     with RecordingWriter(
         folder,
@@ -53,15 +57,6 @@ def write_scene(
         for chunk in iq.chunks() if iq else ():
             writer.write_iq(chunk)
             progress(chunk.samples.size)
-
-
-def _require_room(folder: Path, needed_bytes: float) -> None:
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if (free_bytes := shutil.disk_usage(existing).free) < needed_bytes + _SPARE_BYTES:
-        raise InputError(
-            f"{folder}: the scene needs {needed_bytes / 1e9:.1f} GB, "
-            f"and the disk has {free_bytes / 1e9:.1f} GB free"
-        )
 
 
 def _write_flight_log(scene: Scene, path: Path) -> None:

@@ -109,7 +109,7 @@ def wifi(rng: Generator, center_hz: float, load: float, width_mhz: int = 20) -> 
     return Emitter(
         "wifi",
         {1: 17.2e6, 2: 36.6e6, 4: 76.6e6}[channels],
-        (center_hz, center_hz),
+        center_hz,
         lambda rng: _tape(rng, channels, standard),
         schedule,
         new_seed(rng),

@@ -16,10 +16,10 @@ from ..devices.microphone import list_inputs
 from ..devices.microphone_choice import SoundInput
 from ..devices.process import DeviceError
 from ..devices.reader import Readings
+from ..recordings.writer import free_bytes
 from ..records import Health, Record, Window
 from ..sensors import SENSORS
 from .flowgraph import Inputs
-from .recorder import free_bytes
 from .settings import Settings
 from .station import live_flowgraph
 from .supervisor import supervise

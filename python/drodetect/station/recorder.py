@@ -1,18 +1,16 @@
 """Records live sensors. A slow or full disk costs the recording, and never the detector."""
 
-import shutil
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from ..chunk import Chunk, SampleClock
 from ..recordings.folder import Label, write_notes
-from ..recordings.writer import RecordingWriter
+from ..recordings.writer import RecordingWriter, free_bytes
 from ..records import Health, Record, Sighting, to_json
 from ..rf.survey import Survey
 
@@ -20,7 +18,6 @@ _PART = "recording"
 _MOST_WAITING_BYTES = 40_000_000
 _NOTES_EVERY_S = 0.5
 _MOST_HEALTH_NOTES = 1000
-_RESERVE_BYTES, _RESERVE_FRACTION = 500_000_000, 0.02
 
 
 class _Stream:
@@ -162,9 +159,3 @@ class Recorder:
         """An open label is kept up to date, so that it survives a kill."""
         if self.drone_is_up and (labels := self._writer.notes.labels):
             labels[-1] = replace(labels[-1], end_s=max(labels[-1].end_s, self._now_s()))
-
-
-def free_bytes(path: Path, *, reserve: bool = False) -> float:
-    """The free space where `path` is or will be; with `reserve`, less some for the log."""
-    usage = shutil.disk_usage(next(p for p in (path, *path.absolute().parents) if p.exists()))
-    return usage.free - reserve * min(_RESERVE_BYTES, _RESERVE_FRACTION * usage.total)

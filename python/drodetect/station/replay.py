@@ -129,9 +129,11 @@ def _run_flowgraph(
         tunings_hz = [capture.center_hz for capture in getattr(iq, "captures", ())]
         inputs["rf"] = Input.of_iq(iq_file_source(iq), iq.sample_rate_hz, tunings_hz, *rf_files)
     if recording.surveys:
-        from ..blocks.survey_replay import SurveyReplay
+        from ..blocks.record_source import RecordSource
+        from ..recordings.scoring import stored_records
 
-        inputs["rf"] = Input(SurveyReplay(recording.surveys, *rf_files), None)
+        records = stored_records(recording.surveys, *rf_files)
+        inputs["rf"] = Input(RecordSource("survey_replay", "rf", records), None)
     if recording.packets:
         from ..blocks.packet_sources import packet_file_source
 

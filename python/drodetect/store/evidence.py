@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..audio.channels import main_channel
-from ..chunk import Chunk, SampleClock
+from ..chunk import Chunk, SampleClock, to_floats
+from ..recordings.arrays import ArrayStream
 from ..recordings.growing_files import to_pcm16
 from ..records import Event, Record, Window
 from ..rf.scanning import filter_hz
-from .evidence_store import EvidenceStore, Excerpt
+from .evidence_store import EvidenceStore
 
 PRE_ROLL_S = 10.0
 AFTER_ALARM_S = 30.0
@@ -87,12 +88,12 @@ class SoundCollector(_Collector):
             due_s = piece_s + len(frames) / self._rate_hz
         if not kept:
             return
-        sound, scale = np.concatenate(kept), np.float32(1 / 32768)
+        sound = np.concatenate(kept)
         channel = self._channel if self._heard_on is None else self._heard_on
         if channel is None:
             ending = sound[-round(_COMPARED_S * self._rate_hz) :]
-            channel = main_channel(ending * scale, self._rate_hz)
-        self._store.save_sound(event, Excerpt(sound[:, [channel]] * scale, self._rate_hz, first_s))
+            channel = main_channel(to_floats(ending), self._rate_hz)
+        self._store.save_sound(event, ArrayStream(sound[:, [channel]], self._rate_hz), first_s)
 
 
 class IqCollector(_Collector):
@@ -141,8 +142,8 @@ class IqCollector(_Collector):
         if not self._event or sum(map(len, self._pieces)) < at_least_s * self._rate_hz:
             return
         samples = np.concatenate(self._pieces)[: round(IQ_EXCERPT_S * self._rate_hz)]
-        excerpt = Excerpt(samples, self._rate_hz, self._start_s, self._center_hz)
-        self._store.save_iq(self._event, excerpt)
+        excerpt = ArrayStream(samples, self._rate_hz, self._center_hz, "ci8")
+        self._store.save_iq(self._event, excerpt, self._start_s)
         if self._sees_link():
             self._event = None
         self._has_excerpt, self._pieces = True, []

@@ -6,18 +6,14 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from queue import Empty, Full, Queue
-from typing import Any
-
-from numpy.typing import NDArray
 
 from .. import live_clock
-from ..chunk import Chunk
+from ..recordings.arrays import ArrayStream
 from ..recordings.growing_files import GrowingWav
 from ..recordings.writer import SigmfWriter
 from ..records import Event, Health
@@ -36,25 +32,6 @@ _PRUNE_EVERY_S, _RETRY_EVERY_S = 600.0, 5.0
 _DAY_S = 86_400.0
 _MOST_WAITING = 8
 _EVENT_BYTES = 6_000_000
-
-
-@dataclass(frozen=True)
-class Excerpt:
-    """Samples in memory, as an AudioStream of one channel or an IqStream of ci8."""
-
-    samples: NDArray[Any]
-    sample_rate_hz: float
-    start_s: float
-    center_hz: float | None = None
-    channels = 1
-    sample_format = "ci8"
-
-    @property
-    def duration_s(self) -> float:
-        return len(self.samples) / self.sample_rate_hz
-
-    def chunks(self) -> Iterator[Chunk]:
-        yield Chunk(self.samples, center_hz=self.center_hz)
 
 
 class EvidenceStore:
@@ -84,11 +61,12 @@ class EvidenceStore:
         self._thread = threading.Thread(target=self._work, name="evidence", daemon=True)
         self._thread.start()
 
-    def save_sound(self, event: Event, excerpt: Excerpt) -> None:
-        self._submit(partial(self._save, event, excerpt, self._write_sound))
+    def save_sound(self, event: Event, sound: ArrayStream, start_s: float) -> None:
+        write = partial(self._write_sound, sound, start_s - event.alarm_s)
+        self._submit(partial(self._save, event, start_s, write))
 
-    def save_iq(self, event: Event, excerpt: Excerpt) -> None:
-        self._submit(partial(self._save, event, excerpt, _write_iq))
+    def save_iq(self, event: Event, iq: ArrayStream, start_s: float) -> None:
+        self._submit(partial(self._save, event, start_s, partial(_write_iq, iq)))
 
     def close(self, timeout_s: float = 1.0) -> None:
         with suppress(Full):
@@ -115,7 +93,9 @@ class EvidenceStore:
             try:
                 job = self._jobs.get(timeout=max(0.0, wait_s))
             except Empty:
-                job = self._probe if self._problem else bool
+                if not self._problem:
+                    continue
+                job = self._probe
             if job is None:
                 return
             try:
@@ -135,9 +115,7 @@ class EvidenceStore:
             now_s = live_clock.now_s()
             self._announce(Health("evidence", "down" if problem else "ok", problem, now_s))
 
-    def _save(
-        self, event: Event, excerpt: Excerpt, write: Callable[[Path, Excerpt, float], None]
-    ) -> None:
+    def _save(self, event: Event, start_s: float, write: Callable[[Path], None]) -> None:
         if self._latest is None or self._latest[0] != event.number:
             stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(self._run.utc(event.alarm_s)))
             name = f"{stamp}-{self._run.event_id(event.number)}"
@@ -146,21 +124,20 @@ class EvidenceStore:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         # Written aside, so that a failure leaves the earlier version as it was.
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as drafts:
-            write(Path(drafts), excerpt, event.alarm_s)
+            write(Path(drafts))
             for draft in sorted(Path(drafts).iterdir()):
                 draft.chmod(0o600)
                 path = draft.replace(folder / draft.name)
                 self._kept_bytes += path.stat().st_size
                 if kind := _KIND_OF_FILE.get(path.name):
-                    self._log.add_evidence(
-                        self._run, event.number, kind, path, start_s=excerpt.start_s
-                    )
+                    self._log.add_evidence(self._run, event.number, kind, path, start_s=start_s)
 
-    def _write_sound(self, folder: Path, excerpt: Excerpt, alarm_s: float) -> None:
+    def _write_sound(self, sound: ArrayStream, from_alarm_s: float, folder: Path) -> None:
         if self._keep_audio:
-            with closing(GrowingWav(folder / "audio.wav", round(excerpt.sample_rate_hz), 1)) as wav:
-                wav.append_frames(excerpt.samples)
-        draw_sound(excerpt, excerpt.start_s - alarm_s, folder / "audio.png")
+            with closing(GrowingWav(folder / "audio.wav", round(sound.sample_rate_hz), 1)) as wav:
+                for chunk in sound.chunks():
+                    wav.append_frames(chunk.samples)
+        draw_sound(sound, from_alarm_s, folder / "audio.png")
 
     def _prune(self) -> None:
         if self._folder.is_dir():
@@ -190,7 +167,8 @@ def prune_evidence(
     return kept_bytes
 
 
-def _write_iq(folder: Path, excerpt: Excerpt, _alarm_s: float) -> None:
-    with closing(SigmfWriter(folder / "rf.sigmf-meta", excerpt.sample_rate_hz)) as writer:
-        writer.write(next(excerpt.chunks()))
-    draw_iq(excerpt, excerpt.center_hz or 0.0, folder / "rf.png")
+def _write_iq(iq: ArrayStream, folder: Path) -> None:
+    with closing(SigmfWriter(folder / "rf.sigmf-meta", iq.sample_rate_hz)) as writer:
+        for chunk in iq.chunks():
+            writer.write(chunk)
+    draw_iq(iq, iq.center_hz or 0.0, folder / "rf.png")

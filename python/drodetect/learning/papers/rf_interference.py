@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...chunk import Chunk, IqStream, SampleClock
-from ...recordings.iq_samples import decode_iq
+from ...chunk import Chunk, IqStream, SampleClock, to_complex
 from ...rf.psd import Psd
 from ...simulation.air import make_look_alike
 from ...simulation.receiver import Flaws, Receiver
@@ -39,9 +38,9 @@ def disturbed_spectra(
     averagers = [averager(rate_hz, "cf32", front_end) for _ in CONDITIONS]
     found: list[list[Psd]] = [[] for _ in CONDITIONS]
     for start_s, samples in _excerpts(iq, round(front_end["window_s"] * rate_hz)):
-        clean = _complex(samples)
+        clean = to_complex(samples)
         added = {
-            kind: _complex(source.capture(start_s, len(clean), _TUNING_HZ))
+            kind: to_complex(source.capture(start_s, len(clean), _TUNING_HZ))
             for kind, source in sources.items()
         }
         mixed = np.empty_like(clean)
@@ -51,10 +50,6 @@ def disturbed_spectra(
                 mixed += clean
             spectra += estimator.push(Chunk(mixed if kind in added else clean, start_s))
     return found
-
-
-def _complex(samples: NDArray[Any]) -> NDArray[np.complex64]:
-    return decode_iq(samples.ravel(), keep_bytes=False) if samples.ndim == 2 else samples
 
 
 def _excerpts(iq: IqStream, window: int) -> Iterator[tuple[float, NDArray[Any]]]:
