@@ -223,17 +223,21 @@ float cellular_finder::repeating_references(const ofdm_signal& signal, int first
                    *other = &repeats[(symbol + 4) % lte_slot_symbols * count];
         for (int delay = -delays; delay <= delays; delay++) {
             const cf32 step = std::polar<float>(1, M_PI * delay / count);
-            cf32 sums[3]{}, turn = 1;
+            cf32 sums[3]{}, differences[3]{}, turn = 1;
             float squares = 1e-9;
             for (int i = 0; i < count; i++, turn *= step) {
                 sums[i % 3] += (one[i] + other[i]) * turn;
+                differences[i % 3] += (one[i] - other[i]) * turn;
                 squares += std::norm(one[i] + other[i]) / 3;
             }
-            // OcuSync's references may repeat too, but they fill their symbols.
-            float powers[]{std::norm(sums[0]), std::norm(sums[1]), std::norm(sums[2])};
-            std::sort(powers, powers + 3);
-            if (powers[2] > 5 * powers[1])
-                best = std::max(best, powers[2] / squares);
+            // OcuSync's references may repeat too, but they fill their symbol, and have no twin.
+            for (int place = 0; place < 3; place++) {
+                const float rest =
+                    std::max({std::norm(sums[(place + 1) % 3]), std::norm(sums[(place + 2) % 3]),
+                              std::norm(differences[place])});
+                if (std::norm(sums[place]) > 5 * rest)
+                    best = std::max(best, std::norm(sums[place]) / squares);
+            }
         }
     }
     return best;

@@ -124,6 +124,12 @@ def test_the_edge_of_a_full_cell_is_known_as_weak_as_a_drone_is():
         assert {"ofdm", "cellular"} <= kinds
 
 
+def test_a_drones_repeated_reference_symbols_are_not_a_cells():
+    link = make_link("ocusync-video", 39, variant="idle", snr_db=5, center_hz=2446.5e6)
+    samples = Receiver([link], seed=39).capture(0, 960_000, 2442e6)
+    assert "ocusync-video" in rf.links_in(samples, center_hz=2442e6)
+
+
 def test_a_cell_next_door_does_not_hide_a_drone_in_the_same_view():
     cell, drone = rf.lte_tdd(0.03, rate=40e6), rf.ofdm(420, 601, rate=40e6, seed=1)
     both = 3 * rf.shifted(cell, 7e6, 40e6) + rf.shifted(
