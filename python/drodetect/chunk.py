@@ -39,9 +39,12 @@ def to_floats(values: NDArray[Any]) -> NDArray[np.float32]:
     if values.dtype.kind != "f":
         floats = np.multiply(values, 2.0 ** (1 - 8 * values.itemsize), dtype=np.float32)
         return floats - 1 if values.dtype.kind == "u" else floats
-    if values.size and not -_LARGEST_SAMPLE <= values.min() <= values.max() <= _LARGEST_SAMPLE:
-        values = np.where(np.abs(values) <= _LARGEST_SAMPLE, values, 0)
-    return values.astype(np.float32, copy=False)
+    with np.errstate(over="ignore"):
+        floats = values.astype(np.float32, copy=False)
+    flat = floats.ravel("K")
+    if np.vdot(flat, flat) <= _LARGEST_SAMPLE**2:  # One BLAS pass, where a test makes an array.
+        return floats
+    return np.where(np.abs(floats) <= _LARGEST_SAMPLE, floats, np.float32(0))
 
 
 def to_complex(iq: NDArray[Any]) -> NDArray[np.complex64]:

@@ -6,10 +6,11 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
+from ..chunk import to_floats
 from ..errors import InputError
 from .arrays import AUTO, RESPEAKER_CHANNELS, MicrophoneArray
 from .fft import SegmentSpectra
-from .windows import FrameCache, WindowBatch, Windower, WindowSizes, without_damage
+from .windows import FrameCache, WindowBatch, Windower, WindowSizes
 
 _BAND_HZ = (90.0, 7100.0)
 _BLOCK_BANDS = 32
@@ -57,7 +58,7 @@ def main_channel(frames: NDArray[np.float32], rate_hz: float) -> int:
     order = channel_order(frames.shape[1])
     if len(order) == 1:
         return 0
-    levels_db = BandLevels(rate_hz)(without_damage(frames.T[list(order)]))
+    levels_db = BandLevels(rate_hz)(to_floats(frames.T[list(order)]))
     return order[worth_scoring(list(levels_db), len(order))[0]]
 
 

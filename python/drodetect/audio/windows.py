@@ -9,14 +9,12 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from ..chunk import Chunk, SampleClock
+from ..chunk import Chunk, SampleClock, to_floats
 from ..errors import InputError
 from ..records import Origin
 
 # Shorter holes are spliced over, so that a device that often drops samples is still heard.
 LONGEST_SPLICE_S = 0.5
-# Some programs save floats at the scale of 32-bit integers. Anything larger is damage.
-_LARGEST_SAMPLE = 2.0**32
 
 Frame = TypeVar("Frame")
 
@@ -181,7 +179,7 @@ class Windower:
         tracks = np.empty((len(self._channels), 0), np.float32)
         if waiting:
             frames = waiting[0] if len(waiting) == 1 else np.concatenate(waiting)
-            tracks = _rows(without_damage(frames).T, self._channels)
+            tracks = _rows(to_floats(frames).T, self._channels)
         if self._resampler:
             tracks = self._resampler.resample_chunk(np.ascontiguousarray(tracks.T), last).T
         return tracks
@@ -239,14 +237,6 @@ class FrameCache(Generic[Frame]):
         return [
             kept[a - starts[0] : max(a, b) - starts[0]] for a, b in zip(starts, stops, strict=True)
         ]
-
-
-def without_damage(samples: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Samples that are not finite, or absurdly large, become 0."""
-    flat = samples.ravel("K")
-    if np.vdot(flat, flat) <= _LARGEST_SAMPLE**2:  # One BLAS pass, where a test makes an array.
-        return samples
-    return np.where(np.abs(samples) <= _LARGEST_SAMPLE, samples, np.float32(0))
 
 
 def _rows(tracks: NDArray[Any], rows: Sequence[int]) -> NDArray[Any]:

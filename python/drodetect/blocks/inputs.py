@@ -11,8 +11,7 @@ import soxr
 from gnuradio import blocks, gr
 from numpy.typing import NDArray
 
-from ..audio.windows import without_damage
-from ..chunk import AudioStream, Chunk
+from ..chunk import AudioStream, Chunk, to_floats
 from ..devices.radio import DEFAULT_DEVICE
 from ..errors import InputError
 from ..recordings.recording import Recording, open_recording, origin_of
@@ -144,7 +143,7 @@ def _fitted(
         resampler = soxr.ResampleStream(audio.sample_rate_hz, rate_hz, len(kept))
         array_m, due = array.positions_m if array else None, 0.0
         for chunk in audio.chunks():
-            frames = without_damage(np.ascontiguousarray(chunk.samples[:, kept]))
+            frames = to_floats(np.ascontiguousarray(chunk.samples[:, kept]))
             # The resampler holds some sound back, which then comes out ahead of this chunk's.
             time_s = None if chunk.time_s is None else chunk.time_s - due / rate_hz
             due += len(frames) * rate_hz / audio.sample_rate_hz

@@ -13,7 +13,6 @@ import soxr
 from numpy.typing import NDArray
 
 from ..audio.channels import main_channel
-from ..audio.windows import without_damage
 from ..chunk import Chunk, to_floats
 from ..errors import InputError
 from ..files import require_content
@@ -134,6 +133,6 @@ def read_mono(path: str | Path, sample_rate_hz: float) -> NDArray[np.float32]:
     """A whole file's main channel, in memory."""
     audio = open_audio(path)
     frames = np.concatenate([chunk.samples for chunk in audio.chunks()])
-    mono = without_damage(frames[:, main_channel(frames, audio.sample_rate_hz)])
+    mono = frames[:, main_channel(frames, audio.sample_rate_hz)]
     rates_hz = audio.sample_rate_hz, sample_rate_hz
     return mono if rates_hz[0] == rates_hz[1] else soxr.resample(mono, *rates_hz)

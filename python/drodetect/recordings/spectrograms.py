@@ -8,8 +8,7 @@ import soxr
 from numpy.typing import NDArray
 
 from ..audio.channels import main_channel
-from ..audio.windows import without_damage
-from ..chunk import AudioStream, Chunk, IqStream
+from ..chunk import AudioStream, Chunk, IqStream, to_floats
 from ..rf.psd import PsdAverager
 
 _MOST_COLUMNS = 900
@@ -25,7 +24,7 @@ def audio_spectrogram(audio: AudioStream, duration_s: float) -> NDArray[np.float
 
     def mono(chunk: Chunk) -> Chunk:
         samples = chunk.samples[:, main_channel(chunk.samples, audio.sample_rate_hz)]
-        return replace(chunk, samples=resampler.resample_chunk(without_damage(samples.copy())))
+        return replace(chunk, samples=resampler.resample_chunk(to_floats(samples.copy())))
 
     size = 1024
     window_s = min(1.0, max(size / _AUDIO_RATE_HZ, duration_s / _MOST_COLUMNS))
