@@ -1,6 +1,6 @@
 """Times what users call, on small and large inputs. Run it on an idle machine.
 
-python benchmarks/interfaces.py
+python benchmarks/interfaces.py [AUDIO_MODEL]
 """
 
 import os
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +20,14 @@ from gnuradio.drodetect.simulation.rotors import Airframe, Multirotor
 
 RATE = 16_000
 CLIPS, CLIP_S = 1000, 5
+MODEL = sys.argv[1] if sys.argv[1:] else ""
 
 
 def command(label: str, *arguments: object, seconds: float = 0, rounds: int = 1) -> float:
     """Print the best wall time, with its CPU time and its largest process's peak memory."""
     results = []
+    if MODEL and arguments[0] == "detect":
+        arguments = (*arguments, "--audio-model", MODEL)
     for _ in range(rounds):
         began = time.perf_counter()
         # GNU time's own small image is what forks, so the peak is not this process's.
@@ -39,13 +43,15 @@ def command(label: str, *arguments: object, seconds: float = 0, rounds: int = 1)
     return wall_s
 
 
-def call(label: str, seconds: float, work: Callable[[], object]) -> None:
-    began, cpu_began = time.perf_counter(), time.process_time()
-    work()
-    wall_s, cpu_s = time.perf_counter() - began, time.process_time() - cpu_began
-    print(
-        f"{label:44} {wall_s:6.2f} s {cpu_s:6.2f} CPU-s {'':7} {seconds / wall_s:7.1f}x real time"
-    )
+def call(label: str, seconds: float, work: Callable[[], object], rounds: int = 1) -> None:
+    results = []
+    for _ in range(rounds):
+        began, cpu_began = time.perf_counter(), time.process_time()
+        work()
+        results.append((time.perf_counter() - began, time.process_time() - cpu_began))
+    wall_s, cpu_s = min(results)
+    pace = f"{seconds / wall_s:7.1f}x real time"
+    print(f"{label:44} {wall_s:6.3f} s {cpu_s:6.3f} CPU-s {'':7} {pace}", flush=True)
 
 
 def write_sound(path: Path, seconds: int, rate: int = RATE, channels: int = 1) -> Path:
@@ -85,17 +91,19 @@ def time_audio(folder: Path) -> None:
     command(
         "detect, 500 s of 6 channels, with bearing", "detect", six, "--array=respeaker", seconds=500
     )
-    command("export of that log", "export", folder / "log.db", "--out", folder / "log.csv")
-    command("report on that log", "report", folder / "log.db", "--out", folder / "log.html")
+    for name, ending in (("export", "csv"), ("report", "html")):
+        arguments = name, folder / "log.db", "--out", folder / f"log.{ending}"
+        command(f"{name} on that log", *arguments, rounds=5)
 
-    drodetect.detect(clip)
-    call("drodetect.detect(), 10 s clip", 10, lambda: drodetect.detect(folder / "10.wav"))
-    call("drodetect.detect(), 500 s", 500, lambda: drodetect.detect(folder / "500.wav"))
+    for seconds, rounds in ((1, 20), (10, 10), (500, 3)):
+        path = write_sound(folder / "call.wav", seconds)
+        detect = partial(drodetect.detect, path, audio_model=MODEL)
+        call(f"drodetect.detect(), {seconds} s", seconds, detect, rounds)
     source = blocks.wavfile_source(str(folder / "500.wav"))
     call(
         "wavfile_source, audio_chain, fusion",
         500,
-        lambda: flowgraph(source, drodetect.audio_chain(RATE)),
+        lambda: flowgraph(source, drodetect.audio_chain(RATE, model=MODEL)),
     )
 
 

@@ -138,22 +138,21 @@ def test_a_file_that_differs_from_the_flowgraph_is_refused(tmp_path):
         {"channel": 2, "audio_model": "gru-anet"},
     ],
 )
-def test_brief_sound_is_decided_as_in_a_flowgraph(tmp_path, monkeypatch, options):
+def test_sound_alone_is_decided_as_in_a_flowgraph(tmp_path, options):
     samples = np.concatenate([c.samples for c in Scene(1, 10, link=None).audio.chunks()])
     soundfile.write(tmp_path / "a.wav", samples, RATE)
     soundfile.write(tmp_path / "silent.wav", 0 * samples[:RATE], RATE)
 
-    def decided():
+    def decided(play):
         records = []
         for name in ("a.wav", "silent.wav"):
             recording = open_recording(tmp_path / name)
-            replay.replay(recording, replay.DetectorOptions.read(**options), records.append)
+            play(recording, replay.DetectorOptions.read(**options), records.append)
         return records
 
-    direct = decided()
-    monkeypatch.setattr(replay, "BRIEF_S", 0.0)
+    direct = decided(replay.replay)
     assert {Window, Status, Health} <= set(map(type, direct))
-    for ours, theirs in zip(direct, decided(), strict=True):
+    for ours, theirs in zip(direct, decided(replay._run_flowgraph), strict=True):
         close = json.loads(encode(theirs), parse_float=lambda n: pytest.approx(float(n), abs=1e-4))
         assert json.loads(encode(ours)) == close
 
@@ -177,12 +176,11 @@ def test_a_flowgraph_that_cannot_start_does_not_swallow_later_faults():
     assert faults._listeners == []
 
 
-def test_replays_leave_no_buffers_behind(tmp_path, tone_model, monkeypatch):
-    monkeypatch.setattr(replay, "BRIEF_S", 0.0)
-
+def test_replays_leave_no_buffers_behind(tmp_path, tone_model):
     def mappings_after(replays):
         for _ in range(replays):
-            drodetect.detect(tmp_path / "a.wav", audio_model=tone_model)
+            options = replay.DetectorOptions(tone_model)
+            replay._run_flowgraph(open_recording(tmp_path / "a.wav"), options, bool)
             drodetect.detect(tmp_path / "gqrx_20260101_000000_2450000000_10000000_fc.raw")
         gc.collect()
         return Path("/proc/self/maps").read_text().count(" rw-s ")

@@ -1,11 +1,12 @@
 """Runs a recording through the detector."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from ..chunk import AudioStream
+from ..chunk import AudioStream, Chunk
 from ..decision.audio_scorer import AudioScorer
 from ..decision.fusion import Fusion, FusionRule
 from ..decision.model import load_model
@@ -14,8 +15,6 @@ from ..recordings.geometry import ArrayChoice, array_of, read_array
 from ..recordings.recording import Recording, origin_of
 from ..records import ChainState, Health, Record, Window
 
-BRIEF_S = 60.0
-"""Less sound than this is scored sooner without a flowgraph, which takes time to load and start."""
 Receiver = Callable[[Record], object]
 
 
@@ -69,12 +68,10 @@ def replay(recording: Recording, options: DetectorOptions, receiver: Receiver) -
 
     if options.array_m is None:
         options = replace(options, array_m=recording.notes.array)
-    has_more = recording.iq or recording.surveys or recording.packets
-    sensors: Collection[str] = ()
+    is_sound_alone = not (recording.iq or recording.surveys or recording.packets)
     try:
-        if recording.audio and not has_more and recording.duration_s < BRIEF_S:
-            for record in _decide_on_sound(recording.audio, options):
-                receive(record)
+        if recording.audio and is_sound_alone:
+            sensors = _score_sound(recording.audio, options, receive)
         else:
             sensors = _run_flowgraph(recording, options, receive)
         if not scored:
@@ -83,11 +80,12 @@ def replay(recording: Recording, options: DetectorOptions, receiver: Receiver) -
         if str(Path(recording.name)) in str(error):
             raise
         raise type(error)(f"{recording.name}: {error}") from error
-    for sensor in set(sensors) - scored:
+    for sensor in sensors - scored:
         receiver(Health(sensor, "down", "too short to score", recording.duration_s))
 
 
-def _decide_on_sound(audio: AudioStream, options: DetectorOptions) -> Iterator[Record]:
+def _score_sound(audio: AudioStream, options: DetectorOptions, receiver: Receiver) -> set[str]:
+    """The audio chain's own stages. A flowgraph would take longer to start than a clip to score."""
     scorer = AudioScorer(
         load_model(options.audio_model or "default", sensor="audio"),
         audio.sample_rate_hz,
@@ -96,19 +94,32 @@ def _decide_on_sound(audio: AudioStream, options: DetectorOptions) -> Iterator[R
         array=array_of(options.array_m),
         false_alarms_a_day=options.false_alarms_a_day,
     )
-    fusion, origin = Fusion(options.fusion_rule), origin_of(audio)
-    yield from fusion.push(ChainState("audio", True))
-    for window in scorer.score(replace(c, origin=c.origin or origin) for c in audio.chunks()):
-        yield from fusion.push(window)
-    for health in scorer.classifier.health():
-        yield from fusion.push(health)
-    yield from fusion.push(ChainState("audio", False))
-    yield from fusion.finish()
+    fusion = Fusion(options.fusion_rule)
+
+    def fuse(records: Iterable[Record | ChainState]) -> None:
+        for record in records:
+            for decided in fusion.push(record):
+                receiver(decided)
+
+    fuse([ChainState("audio", True)])
+    fuse(scorer.score(_read_ahead(audio)))
+    fuse([*scorer.classifier.health(), ChainState("audio", False)])
+    for decided in fusion.finish():
+        receiver(decided)
+    return {"audio"}
 
 
-def _run_flowgraph(
-    recording: Recording, options: DetectorOptions, receiver: Receiver
-) -> Collection[str]:
+def _read_ahead(audio: AudioStream) -> Iterator[Chunk]:
+    """Another core decodes the next chunk while this one is scored."""
+    chunks, origin = audio.chunks(), origin_of(audio)
+    with ThreadPoolExecutor(1) as reader:
+        ahead = reader.submit(next, chunks, None)
+        while chunk := ahead.result():
+            ahead = reader.submit(next, chunks, None)
+            yield replace(chunk, origin=chunk.origin or origin)
+
+
+def _run_flowgraph(recording: Recording, options: DetectorOptions, receiver: Receiver) -> set[str]:
     """Returns the recording's sensors. Each one's blocks are loaded only if it is there."""
     from ..blocks.audio_file_source import audio_file_source
     from ..blocks.faults import run
@@ -144,4 +155,4 @@ def _run_flowgraph(
         run(flowgraph)
     finally:
         flowgraph.release()
-    return inputs
+    return set(inputs)
