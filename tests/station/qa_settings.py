@@ -35,6 +35,14 @@ def test_windows_text_relative_paths_and_the_command_line(tmp_path):
     assert (radio.plan, radio.site, radio.device) == ("2.4", str(tmp_path / "site.json"), "none")
 
 
+def test_a_path_on_the_command_line_starts_from_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir("/")
+    options = {"radio.model": "a.onnx", "packets.device": "./pipe", "microphone.model": "gru-anet"}
+    settings = load(tmp_path, 'radio.site = "site.json"', **options)
+    assert (settings.radio.model, settings.radio.site) == ("/a.onnx", str(tmp_path / "site.json"))
+    assert (settings.packets.device, settings.microphone.model) == ("/pipe", "gru-anet")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -11,21 +11,22 @@ from .base import MessageBlock
 
 
 class OutputBlock(MessageBlock):
-    """Gives the records at `in` to its outputs."""
+    """Gives the records at `in` to its outputs, and then passes them on at `records`."""
 
-    def __init__(self, outputs: Outputs, run: Run, port: str | None = None) -> None:
-        super().__init__(type(self).__name__, port=port)
-        self._outputs, self._run = outputs, run
+    def __init__(self, outputs: Outputs, run: Run, *, leaves_open: bool = False) -> None:
+        super().__init__(type(self).__name__, port="records")
+        self._outputs, self._run, self._leaves_open = outputs, run, leaves_open
 
     def begin(self) -> None:
         self._outputs.begin(self._run)
 
     def handle(self, record: Record) -> None:
-        self._outputs.write(record)
+        self.publish(self._outputs.write(record))
 
     def finish(self) -> None:
         self._outputs.end()
-        self._outputs.close()
+        if not self._leaves_open:
+            self._outputs.close()
 
 
 class event_log(OutputBlock):
@@ -36,13 +37,7 @@ class event_log(OutputBlock):
     """
 
     def __init__(self, log: str | Path | Log = "", run: Run | None = None) -> None:
-        run, self._is_callers = run or Run(), isinstance(log, Log)
+        run, is_open = run or Run(), isinstance(log, Log)
         if not isinstance(log, Log):
             log = Log(log or default_log_path(), live=not run.replay)
-        super().__init__(Outputs(log), run, "records")
-
-    def handle(self, record: Record) -> None:
-        self.publish(self._outputs.write(record))
-
-    def finish(self) -> None:
-        (self._outputs.end if self._is_callers else super().finish)()
+        super().__init__(Outputs(log), run, leaves_open=is_open)

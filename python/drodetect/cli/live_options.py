@@ -26,7 +26,6 @@ _SETTING_OF_OPTION = {
     "port": "page.port",
 }
 
-
 device_options = together(
     click.option("--config", type=FILE, metavar="FILE.toml", help="The station's settings."),
     click.option("--mic", metavar="NAME|none", help="[a ReSpeaker, or else the default input]"),

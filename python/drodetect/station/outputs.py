@@ -21,8 +21,8 @@ def add_outputs(
 ) -> str | None:
     """Returns the page's URL, if there is a page. Leaving `stack` closes what was opened."""
     flowgraph.add_log(event_log(log, run))
-    # The store also ages out what was kept earlier, so it runs even if nothing more is kept.
     limits, log_path = settings.evidence, log.given_path
+    # The store also ages out what was kept earlier, so it runs even if nothing more is kept.
     store = EvidenceStore(
         Path(limits.folder or log_path.with_name(f"{log_path.stem}-evidence")),
         log,
@@ -33,7 +33,7 @@ def add_outputs(
         max_bytes=limits.max_mb * 1e6,
     )
     stack.callback(store.close)
-    if settings.evidence.enabled:
+    if limits.enabled:
         _collect_evidence(flowgraph, store)
     receivers: list[tuple[Any, Any]] = [
         (mqtt_output, settings.mqtt),

@@ -40,7 +40,7 @@ def live_flowgraph(settings: Settings, inputs: Inputs) -> DetectorFlowgraph:
 
 
 class Station(ExitStack):
-    """Everything is checked and opened here, before any device is. Leaving it closes it all."""
+    """Its settings and outputs are checked before any device opens. Leaving it closes them all."""
 
     def __init__(
         self,

@@ -63,14 +63,10 @@ class RunRows:
         elif isinstance(record, Event):
             self._add_event(record)
         elif isinstance(record, Health):
-            self._states[record.sensor] = record.state
-            self.last_s = max(self.last_s, record.time_s)
-            row: tuple[Any, ...] = record.sensor, record.state, _text(record.detail)
-            self._hold(
-                "INSERT INTO health VALUES (?, ?, ?, ?, ?, ?)", row + self._times(record.time_s)
-            )
+            self._add_health(record)
         elif isinstance(record, Sighting):
-            row = record.track, record.serial, *self._times(record.time_s), encode(record).decode()
+            times = record.time_s, self.run.utc(record.time_s)
+            row = record.track, record.serial, *times, encode(record).decode()
             self._hold("INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?)", row)
         else:
             self._add_status(record)
@@ -92,8 +88,11 @@ class RunRows:
         if len(rows) > _MAX_WAITING:
             rows.popitem(last=False)
 
-    def _times(self, time_s: float) -> tuple[float, float]:
-        return time_s, self.run.utc(time_s)
+    def _add_health(self, health: Health) -> None:
+        self._states[health.sensor], time_s = health.state, health.time_s
+        self.last_s = max(self.last_s, time_s)
+        row = health.sensor, health.state, _text(health.detail), time_s, self.run.utc(time_s)
+        self._hold("INSERT INTO health VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def _add_status(self, status: Status) -> None:
         self.last_s = max(self.last_s, status.time_s)
@@ -111,11 +110,9 @@ class RunRows:
 
     def _add_window(self, window: Window) -> None:
         sensor, model, end_utc = window.sensor, _text(window.model), self.run.utc(window.end_s)
-        numbers = map(
-            float, (window.start_s, window.end_s, end_utc, window.score, window.threshold)
-        )
+        numbers = window.start_s, window.end_s, end_utc, window.score, window.threshold
         self._hold("INSERT OR IGNORE INTO models (identity) VALUES (?2)", (model,), model)
-        self._hold(_ADD_WINDOW, (sensor, *numbers, model, _json(window.details)))
+        self._hold(_ADD_WINDOW, (sensor, *map(float, numbers), model, _json(window.details)))
         self._models[sensor] = window.model
         self.last_s = max(self.last_s, window.end_s)
         state = self._states.get(sensor, "ok")
@@ -126,9 +123,8 @@ class RunRows:
             self._hold(_ADD_PEAK, (*minute, margin), minute)
         span = end_utc - (window.end_s - window.start_s), end_utc, state
         span = self._spans[sensor] = continued(self._spans.get(sensor), span, _SEAMLESS_S)
-        self._hold(
-            "REPLACE INTO listening VALUES (?, ?, ?, ?, ?)", (sensor, *span), (sensor, span[0])
-        )
+        row = sensor, *span
+        self._hold("REPLACE INTO listening VALUES (?, ?, ?, ?, ?)", row, row[:2])
 
     def _add_event(self, event: Event) -> None:
         times_s = (event.start_s, event.alarm_s, event.end_s)
