@@ -18,7 +18,7 @@ AUDIO_TOP_HZ = _AUDIO_RATE_HZ / 2
 _LONGEST_RF_WINDOW_S = 0.01
 
 
-def audio_spectrogram(audio: AudioStream, duration_s: float) -> NDArray[np.float64]:
+def audio_spectrogram(audio: AudioStream, duration_s: float) -> NDArray[np.float32]:
     """[frequency, time] in dB, from 0 to AUDIO_TOP_HZ. NaN where nothing was recorded."""
     resampler = soxr.ResampleStream(audio.sample_rate_hz, _AUDIO_RATE_HZ, 1)
 
@@ -32,10 +32,10 @@ def audio_spectrogram(audio: AudioStream, duration_s: float) -> NDArray[np.float
         _AUDIO_RATE_HZ, fft_size=size, hop=size // 2, bins=size, window_s=window_s
     )
     images = _by_tuning(averager, map(mono, audio.chunks()), duration_s, window_s)
-    return images.get(0.0, np.full((size, 1), np.nan))[size // 2 :]
+    return images.get(0.0, np.full((size, 1), np.nan, np.float32))[size // 2 :]
 
 
-def rf_spectrograms(iq: IqStream, duration_s: float) -> dict[float, NDArray[np.float64]]:
+def rf_spectrograms(iq: IqStream, duration_s: float) -> dict[float, NDArray[np.float32]]:
     """[frequency, time] in dB for each tuning in Hz, which is 0 if unknown."""
     size = 256
     window_s = max(size / iq.sample_rate_hz, min(_LONGEST_RF_WINDOW_S, duration_s / _MOST_COLUMNS))
@@ -52,17 +52,19 @@ def rf_spectrograms(iq: IqStream, duration_s: float) -> dict[float, NDArray[np.f
 
 def _by_tuning(
     averager: PsdAverager, chunks: Iterable[Chunk], duration_s: float, window_s: float
-) -> dict[float, NDArray[np.float64]]:
+) -> dict[float, NDArray[np.float32]]:
     columns = max(1, min(_MOST_COLUMNS, int(duration_s / window_s)))
-    sums: dict[float, tuple[NDArray[np.float64], NDArray[np.float64]]] = {}
-    for chunk in chunks:
-        for psd in averager.push(chunk):
-            tuning_hz = psd.center_hz or 0.0
-            if tuning_hz not in sums:
-                sums[tuning_hz] = np.zeros((columns, len(psd.density_db))), np.zeros(columns)
-            power, count = sums[tuning_hz]
-            column = min(columns - 1, int((psd.start_s + psd.end_s) / 2 / duration_s * columns))
-            power[column] += 10 ** (psd.density_db / 10)
-            count[column] += 1
+    powers: dict[float, NDArray[np.float32]] = {}
+    counts: dict[float, NDArray[np.float32]] = {}
+    for psd in (psd for chunk in chunks for psd in averager.push(chunk)):
+        if (tuning_hz := psd.center_hz or 0.0) not in powers:
+            powers[tuning_hz] = np.zeros((len(psd.density_db), columns), np.float32, order="F")
+            counts[tuning_hz] = np.zeros(columns, np.float32)
+        column = min(columns - 1, int((psd.start_s + psd.end_s) / 2 / duration_s * columns))
+        powers[tuning_hz][:, column] += 10 ** (psd.density_db / 10)
+        counts[tuning_hz][column] += 1
     with np.errstate(invalid="ignore"):
-        return {hz: 10 * np.log10(power.T / count) for hz, (power, count) in sorted(sums.items())}
+        for tuning_hz, image in powers.items():  # In place, as a station has little memory.
+            np.log10(np.divide(image, counts[tuning_hz], image), image)
+            image *= 10
+    return dict(sorted(powers.items()))

@@ -43,7 +43,7 @@ def save_overview(recording: Recording, records: Sequence[Record], path: Path) -
 
 
 def _draw_image(
-    axis: Any, image_db: NDArray[np.float64], extent: tuple[float, ...], colours: str
+    axis: Any, image_db: NDArray[np.float32], extent: tuple[float, ...], colours: str
 ) -> None:
     seen_db = image_db[np.isfinite(image_db)]
     if seen_db.size:

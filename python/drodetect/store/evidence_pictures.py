@@ -31,7 +31,7 @@ def draw_iq(iq: IqStream, center_hz: float, path: Path) -> None:
 
 
 def _draw(
-    image_db: NDArray[np.float64],
+    image_db: NDArray[np.float32],
     x_span: tuple[float, float],
     x_name: str,
     y_span: tuple[float, float],
@@ -57,7 +57,7 @@ def _draw(
     picture.save(path, compress_level=3)
 
 
-def _coloured(image_db: NDArray[np.float64]) -> Image.Image:
+def _coloured(image_db: NDArray[np.float32]) -> Image.Image:
     known_db = image_db[np.isfinite(image_db) & (image_db > -190)]
     low_db, high_db = np.percentile(known_db, [5, 99.9]) if known_db.size else (0.0, 0.0)
     level = np.nan_to_num((image_db[::-1] - low_db) / max(high_db - low_db, _LEAST_RANGE_DB))
