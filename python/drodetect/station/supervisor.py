@@ -15,6 +15,7 @@ from .flowgraph import Inputs
 from .systemd import notify
 
 _C_LIBRARY = ctypes.CDLL(None)
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _UNSCORED_LIMIT_S = 20.0
 
 
@@ -44,6 +45,9 @@ def supervise(
     """Call `tick` often until `stop` is set, then drain the flowgraph. Raises a block's fault."""
     # A thread that wakes for a device's samples should not wait 5 ms for each busy one.
     sys.setswitchinterval(0.001)
+    # Left to adapt, these rise with the largest array, and each thread's heap then keeps as much.
+    _C_LIBRARY.mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+    _C_LIBRARY.mallopt(_M_TRIM_THRESHOLD, 2 << 20)
     answered_s: float | None = None
 
     def is_stopped() -> bool:
