@@ -47,7 +47,7 @@ def supervise(
     sys.setswitchinterval(0.001)
     # Left to adapt, these rise with the largest array, and each thread's heap then keeps as much.
     _C_LIBRARY.mallopt(_M_MMAP_THRESHOLD, 2 << 20)
-    _C_LIBRARY.mallopt(_M_TRIM_THRESHOLD, 2 << 20)
+    _C_LIBRARY.mallopt(_M_TRIM_THRESHOLD, 8 << 20)
     answered_s: float | None = None
 
     def is_stopped() -> bool:
