@@ -67,9 +67,8 @@ def tables(results: Iterable[Result], options: Mapping[str, Any]) -> list[Table]
         key=lambda r: (r.split != "random", r.split, places.get(r.detector, len(PAPER)), r.seed),
     ):
         splits.setdefault(result.split, {}).setdefault(result.detector, []).append(result)
-    made = []
-    for split, runs in splits.items():
-        made += [_networks(split, runs), _ablation(split, runs), _noise(runs, options)]
+    own = splits.get("random", {})  # The paper's figures belong beside its own split alone.
+    made = [*(_networks(*split) for split in splits.items()), _ablation(own), _noise(own, options)]
     made.append(_cost({name: own for runs in splits.values() for name, own in runs.items()}))
     return [table for table in made if table.rows]
 
@@ -97,7 +96,7 @@ def _networks(split: str, runs: Runs) -> Table:
                 ", ".join(f"{c.fn:g}" for c in counts),
                 _mean([result.roc_auc for result in own], 4),
                 *(_percent(counts, rate) for rate in _RATES),
-                PAPER.get(detector, [""])[0],
+                PAPER.get(detector, [""])[0] if split == "random" else "",
             ]
         )
     always = counts[0].always_drone()
@@ -114,7 +113,7 @@ def _networks(split: str, runs: Runs) -> Table:
     return Table(f"Networks: {split}", columns, rows, note)
 
 
-def _ablation(split: str, runs: Runs) -> Table:
+def _ablation(runs: Runs) -> Table:
     """On the seeds that both have."""
     seeds = set.intersection(*({r.seed for r in runs.get(name, ())} for name in _PAPER_ABLATION))
     rows = []
@@ -132,7 +131,7 @@ def _ablation(split: str, runs: Runs) -> Table:
         )
     columns = ["Network", "Validation accuracy", "Validation loss", "Test even F1"]
     note = "Both classes count equally. The paper's figures are in brackets."
-    return Table(f"Without attention: {split}", columns, rows, note)
+    return Table("Without attention: random", columns, rows, note)
 
 
 def _noise(runs: Runs, options: Mapping[str, Any]) -> Table:
