@@ -1,9 +1,11 @@
 """Manifests and folders, duplicates, features and splits."""
 
+import gc
 import itertools
 import os
 import shutil
 import threading
+import time
 import tracemalloc
 from collections import Counter
 
@@ -15,6 +17,7 @@ from gnuradio.drodetect.chunk import Chunk
 from gnuradio.drodetect.decision.model import load_model
 from gnuradio.drodetect.errors import InputError
 from gnuradio.drodetect.learning.data import examples
+from gnuradio.drodetect.learning.data.cache import cached
 from gnuradio.drodetect.learning.data.duplicates import distinct
 from gnuradio.drodetect.learning.data.examples import sound_examples
 from gnuradio.drodetect.learning.data.splits import round_robin_folds, split_shares
@@ -216,3 +219,21 @@ def test_time_that_a_manifest_leaves_unlabelled_is_not_trained_on(tmp_path):
     (tmp_path / "m.csv").write_text("path,label,start_s,end_s\na.wav,other,0,3\na.wav,drone,6,8")
     found = sound_examples(read_data_set(tmp_path / "m.csv"), gru_anet_front_end())
     assert found.is_drone.tolist() == [0, 0, 0, 1, 1] and len(found.features) == 5
+
+
+def test_threads_read_the_cache_together_while_garbage_is_collected(tmp_path):
+    def read(_):
+        return next(cached(tmp_path, tmp_path / "a.wav", "", lambda: [np.arange(3)])).tolist()
+
+    def switch_threads(*_):
+        time.sleep(1e-5)
+
+    read(0)
+    usual = gc.get_threshold()
+    gc.set_threshold(5, 10**6, 10**6)
+    gc.callbacks.append(switch_threads)
+    try:
+        assert on_all_cores(read, range(200), "") == [[0, 1, 2]] * 200
+    finally:
+        gc.callbacks.remove(switch_threads)
+        gc.set_threshold(*usual)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from ..progress import interruptible
 
 _REVISION = 2
 """Raise it when the same settings come to give other arrays."""
+_loading = threading.Lock()
+"""NumPy parses each header with `ast`, which early Python 3.11 cannot do in two threads at once."""
 
 
 def default_cache() -> Path:
@@ -35,10 +38,12 @@ def cached(
     with path.open("rb") as file:
         while file.tell() < path.stat().st_size:
             try:
-                yield np.load(file)
+                with _loading:
+                    array = np.load(file)
             except (ValueError, EOFError) as error:
                 path.unlink()
                 raise InputError(f"{path}: was damaged, and is now removed; run again") from error
+            yield array
 
 
 def _key(recording: Path, settings: Any) -> str:
